@@ -58,6 +58,7 @@ func TestEachWorkloadRunsAtASmallSize(t *testing.T) {
 		"disk --blocks 2 --requests 30":                                     "its event and delivery",
 		"pace --chains 2 --blocks 3 --interval 50ms":                        "worst lag",
 		"wide --requests 3 --blocks 1 --calls 1":                            "pruning",
+		"large --small 200 --requests 300 --calls 1":                        "dead letters",
 		"libraries --pending 5 --blocks 1 --interval 500ms --dir libraries": "ethers",
 	} {
 		workloads.Go(func() {
@@ -65,6 +66,9 @@ func TestEachWorkloadRunsAtASmallSize(t *testing.T) {
 			t.Run(workload, func(t *testing.T) {
 				if _, err := os.Stat("libraries/node_modules"); workload == "libraries" && err != nil {
 					t.Skip("needs npm ci --prefix bench/libraries")
+				}
+				if _, err := exec.LookPath("chromium"); workload == "large" && err != nil {
+					t.Skip("needs chromium")
 				}
 				bench := exec.Command(os.Args[0], append(strings.Fields(args), "--binary", filepath.Join(dir, "finalityd"), "--cache", dir)...)
 				bench.Env, bench.Stderr = append(os.Environ(), asBench+"=1"), t.Output()

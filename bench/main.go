@@ -34,6 +34,7 @@ var commands struct {
 	Pace      pace      `cmd:"" help:"Measure the worst lag on a fast chain, or on many chains."`
 	Libraries libraries `cmd:"" help:"Wait for many pending transactions, beside viem and ethers."`
 	Wide      wide      `cmd:"" help:"Time each feature at two sizes, and flag what grows faster than its job."`
+	Large     large     `cmd:"" help:"Time start-up, lists, metrics and the console with few requests open, and with very many."`
 	Disk      disk      `cmd:"" help:"Measure the bytes that a block and a request take."`
 
 	Node  nodeProcess  `cmd:"" hidden:""`

@@ -59,8 +59,12 @@ func (w *wide) measure(ctx context.Context, r *rig) error {
 		}
 		timings[i] = t.timings
 	}
-	t := newTable(fmt.Sprintf("Each feature with %d requests and %d blocks, and with ten times that", 2*w.Requests, w.Blocks),
-		"", "through", "time", "at 10x", "growth", "of its job", "")
+	return printGrowth(fmt.Sprintf("Each feature with %d requests and %d blocks, and with ten times that", 2*w.Requests, w.Blocks), "at 10x", timings)
+}
+
+// printGrowth sets the timings of a smaller tour beside those of a larger one.
+func printGrowth(title, larger string, timings [2][]timing) error {
+	t := newTable(title, "", "through", "time", larger, "growth", "of its job", "")
 	for i, small := range timings[0] {
 		large, flag := timings[1][i], ""
 		if small.outgrownBy(large) {

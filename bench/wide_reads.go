@@ -101,6 +101,7 @@ func (t *tour) listings(ctx context.Context, l *ledger) []listing {
 		requests("with no filter", "", "", client.RequestFilter{}),
 		requests("oldest first", "order=asc", "--oldest-first", client.RequestFilter{OldestFirst: true}),
 		byStatus("by a common status", wire.Completed),
+		byStatus("that are open", wire.Pending),
 		byStatus("by a status that none has", wire.DeadLetter),
 		requests("by chain", "chainId=1", "--chain 1", client.RequestFilter{ChainID: new(uint64(mainnet.ChainID))}),
 		requests("by operation", "operationId="+oldest.OperationID, "--operation "+oldest.OperationID, client.RequestFilter{OperationID: oldest.OperationID}),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,11 +49,9 @@ func (t *tour) run(ctx context.Context, blocks int) (err error) {
 	t.once("catch-up", "serve", linear, func() error { return t.daemon.awaitBlock(ctx, last(l.history).ref) })
 	t.settle(ctx, &l)
 	t.importFiles(ctx, &l)
+	t.addWatches(ctx)
 	t.once("restart", "serve", constant, func() error { return t.restart(ctx, t.daemon) })
-	t.prepare(func() (err error) {
-		t.client, err = client.New(t.daemon.url)
-		return errors.Join(err, t.awaitRestFor(ctx, t.daemon.child, 1))
-	})
+	t.connectClient(ctx)
 	if t.err != nil {
 		return t.err
 	}
@@ -62,6 +61,14 @@ func (t *tour) run(ctx context.Context, blocks int) (err error) {
 	t.backfill(ctx)
 	t.prune(ctx)
 	return t.err
+}
+
+// connectClient follows the last restart, which changes the daemon's port.
+func (t *tour) connectClient(ctx context.Context) {
+	t.prepare(func() (err error) {
+		t.client, err = client.New(t.daemon.url)
+		return errors.Join(err, t.awaitRestFor(ctx, t.daemon.child, 1))
+	})
 }
 
 func (t *tour) settle(ctx context.Context, l *ledger) {
@@ -114,6 +121,30 @@ func (t *tour) importFiles(ctx context.Context, l *ledger) {
 			return expectCount(lines, t.requests, err)
 		})
 	}
+}
+
+func (t *tour) addWatches(ctx context.Context) {
+	watches := make([]wire.NewWatch, t.requests)
+	for i := range watches {
+		_, address := t.chain.Unsent()
+		watches[i] = wire.NewWatch{ChainID: mainnet.ChainID, Address: hexutil.Encode(address[:])}
+	}
+	t.once("adding watches in batches", "HTTP", linear, func() error {
+		for batch := range slices.Chunk(watches, wire.MaxBatchItems) {
+			var results struct{ Items []struct{ Status int } }
+			err := t.daemon.api.Post(ctx, "/v1/watches/batch", wire.WatchBatch{Items: batch}, &results)
+			var created int
+			for _, result := range results.Items {
+				if result.Status == http.StatusCreated {
+					created++
+				}
+			}
+			if err := expectCount(created, len(batch), err); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (t *tour) export(ctx context.Context, l *ledger) {
