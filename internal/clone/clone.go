@@ -14,7 +14,7 @@ type Recipe struct {
 func ID(original string, n int) string { return fmt.Sprintf("%s%012x", original[:24], n) }
 
 const requestCopies = `WITH copies AS NOT MATERIALIZED (
-	SELECT r.*, (left(id::text, 24) || lpad(to_hex(n), 12, '0'))::uuid AS new_id, operation_id || lpad(n::text, 9, '0') AS new_operation,
+	SELECT r.*, n, (left(id::text, 24) || lpad(to_hex(n), 12, '0'))::uuid AS new_id, operation_id || lpad(n::text, 9, '0') AS new_operation,
 		hash, overlay(hash PLACING int8send(n) FROM 25) AS new_hash, overlay(sender PLACING int8send(n) FROM 13) AS new_sender
 	FROM finalityd.requests r JOIN finalityd.request_hashes h ON h.request_id = r.id, generate_series(1, $2::bigint) n WHERE id = $1) `
 
@@ -34,7 +34,9 @@ var Request = Recipe{
 		// Keys are what each block is matched against. They are digests, so the copies' are spread at random.
 		requestCopies + `INSERT INTO finalityd.request_keys SELECT uuid_hash_extended(new_id, k.key), k.chain_id, new_id
 		FROM copies, finalityd.request_keys k WHERE k.request_id = $1 ORDER BY 1`,
-		requestCopies + `INSERT INTO finalityd.tasks SELECT new_id, kind, t.chain_id, rounds, due_at FROM copies, finalityd.tasks t WHERE t.request_id = $1`,
+		// Equal times would share one entry of the index, and make it smaller than a real one.
+		requestCopies + `INSERT INTO finalityd.tasks SELECT new_id, kind, t.chain_id, rounds, due_at + n * interval '1 microsecond'
+		FROM copies, finalityd.tasks t WHERE t.request_id = $1`,
 		requestCopies + `INSERT INTO finalityd.request_hashes SELECT chain_id, new_hash, new_id FROM copies`,
 		requestCopies + `INSERT INTO finalityd.operations SELECT new_operation, new_id FROM copies`,
 		requestCopies + `INSERT INTO finalityd.request_history (request_id, entry) SELECT new_id, entry FROM copies, finalityd.request_history h WHERE h.request_id = $1`,
