@@ -84,18 +84,19 @@ linters:
             - github.com/holiman/uint256$
         wire:
           list-mode: strict
-          files: ["${base-path}/wire/**", "!$test"]
+          files: ["${base-path}/wire/**", "${base-path}/internal/delay/**", "!$test"]
           allow: [$gostd]
         client:
           list-mode: lax
           files: ["${base-path}/client/**", "!$test"]
           allow:
+            - github.com/finalityd/finalityd/internal/delay$
             - github.com/finalityd/finalityd/wire$
           deny:
             - pkg: github.com/ethereum/go-ethereum
               desc: the client stays light for the programs that import it
             - pkg: github.com/finalityd/finalityd
-              desc: our packages other than wire would bring in geth or pgx
+              desc: our packages other than wire and delay would bring in geth or pgx
             - pkg: github.com/jackc
               desc: the client speaks HTTP only
         barrier:

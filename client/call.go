@@ -18,12 +18,14 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/wire"
 )
 
 const (
 	// attemptTimeout bounds one attempt, beyond its wait, so that a dead connection is noticed.
 	attemptTimeout = 30 * time.Second
+	maxRetryAfter  = 255 * time.Second
 	maxReplySize   = 256 << 20
 	forever        = time.Duration(math.MaxInt64)
 )
@@ -119,7 +121,7 @@ func do[T any](ctx context.Context, c *Client, call call) (reply T, err error) {
 		pause := max(pauses.NextBackOff(), failure.retryAfter)
 		if ctx.Err() == nil && pause < call.retryFor-time.Since(start) {
 			c.onRetry(failure.error)
-			if sleep(ctx, pause) {
+			if delay.Sleep(ctx, pause) {
 				continue
 			}
 		}
@@ -175,8 +177,7 @@ func (c *Client) attempt(ctx context.Context, call call, body []byte) ([]byte, e
 }
 
 func refusal(response *http.Response, text []byte) error {
-	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 8) // no number is 0, and a large one 255
-	retryAfter := time.Duration(seconds) * time.Second
+	retryAfter := delay.RetryAfter(response.Header, maxRetryAfter)
 	if problem := new(wire.Problem); json.Unmarshal(text, problem) == nil && problem.Code != "" {
 		if problem.Retryable {
 			return transient{problem, retryAfter}
@@ -188,15 +189,5 @@ func refusal(response *http.Response, text []byte) error {
 		return transient{fmt.Errorf("a proxy answered %d", status), retryAfter}
 	default:
 		return fmt.Errorf("the reply is not finalityd's; check the URL: status %d: %.100q", status, text)
-	}
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

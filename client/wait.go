@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/wire"
 )
 
@@ -84,4 +85,6 @@ func waitEnded(ctx context.Context, latest wire.Request, last error) error {
 }
 
 // pace waits until the poll after one that began at start is due. It reports false if ctx ended first.
-func pace(ctx context.Context, start time.Time) bool { return sleep(ctx, minPoll-time.Since(start)) }
+func pace(ctx context.Context, start time.Time) bool {
+	return delay.Sleep(ctx, minPoll-time.Since(start))
+}

@@ -15,6 +15,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/wire"
 )
@@ -72,7 +73,7 @@ func (c *courier) send(ctx context.Context, target *schema.WebhookTarget, event 
 		reply, _ := io.ReadAll(io.LimitReader(response.Body, replyBytes))
 		attempt.Response = excerpt(reply, target, request)
 	}
-	return attempt, askedWait(response.Header.Get("Retry-After"), time.Now())
+	return attempt, delay.RetryAfter(response.Header, maxRetryAfter)
 }
 
 func signedRequest(ctx context.Context, target *schema.WebhookTarget, event wire.Event, now time.Time) (*http.Request, error) {

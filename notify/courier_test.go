@@ -74,16 +74,7 @@ func TestMisbehavingReceivers(t *testing.T) {
 	})
 }
 
-func TestWaits(t *testing.T) {
-	require.Less(t, backoff(0), 5*time.Second)
-	require.Greater(t, backoff(3), backoff(2))
-	require.InDelta(t, longestRetry, backoff(1000), float64(longestRetry/5))
-
-	now := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-	for header, want := range map[string]time.Duration{
-		"7": 7 * time.Second, "99999999999999999999999": maxRetryAfter, "-1": 0, "soon": 0, "": 0,
-		"Fri, 01 Jan 2027 00:02:00 GMT": 2 * time.Minute, "Thu, 31 Dec 2026 00:00:00 GMT": 0, "Sat, 02 Jan 2027 00:00:00 GMT": maxRetryAfter,
-	} {
-		require.Equal(t, want, askedWait(header, now), header)
-	}
+func TestTheFirstRetryIsSoonAndNoneIsLaterThanTenMinutes(t *testing.T) {
+	require.Less(t, backoff.After(0), 5*time.Second)
+	require.Equal(t, 10*time.Minute, backoff.Jittered(1000, 1))
 }

@@ -2,7 +2,6 @@ package notify
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/sourcegraph/conc"
 
+	"github.com/finalityd/finalityd/internal/worker"
 	"github.com/finalityd/finalityd/schema"
 )
 
@@ -74,21 +74,15 @@ func (d *Dispatcher) Run(ctx context.Context, lease schema.Lease) {
 }
 
 func (d *Dispatcher) prune(ctx context.Context, lease schema.Lease) {
-	for ctx.Err() == nil {
+	worker.Loop{Log: d.config.Log, Trouble: "cannot prune the event log"}.Run(ctx, func() (worker.Rest, error) {
 		var more bool
 		err := d.config.Store.WriteUnder(ctx, lease, func(tx *schema.Tx) (err error) {
 			more, err = tx.PruneEvents(ctx, eventRetention)
 			return err
 		})
-		rest := pruneInterval
 		if err == nil && more {
-			rest = pruneRest
-		} else if err != nil && ctx.Err() == nil && !errors.Is(err, schema.ErrLeaseLost) {
-			d.config.Log.Warn("cannot prune the event log", "error", err)
+			return worker.Rest{Firm: pruneRest}, nil
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(rest):
-		}
-	}
+		return worker.Rest{Firm: pruneInterval}, err
+	})
 }

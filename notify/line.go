@@ -172,7 +172,7 @@ func (l *line) finish(delivery *schema.DueDelivery, hook *schema.Webhook, attemp
 			l.log.Error("the receiver answered 410, so the webhook is paused; its events are kept until it is resumed or deleted")
 		}
 	default:
-		result.RetryIn, result.AskedWait = max(backoff(delivery.Tries), asked), asked
+		result.RetryIn, result.AskedWait = max(backoff.After(delivery.Tries), asked), asked
 		l.breaker.failed(now, attempt.StatusCode, delivery.Tries > 0, asked)
 		if l.breaker.down() && !wasDown {
 			l.log.Warn("the webhook's receiver is down; probing it until it returns", "status", attempt.StatusCode, "error", attempt.Error)

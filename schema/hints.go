@@ -11,6 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/finalityd/finalityd/internal/delay"
 )
 
 // Topic is something that a commit can hint at.
@@ -92,10 +94,7 @@ func (s *Store) Listen(ctx context.Context) {
 	for !s.pooled && ctx.Err() == nil {
 		// A failure needs no report: polling covers for it, and whoever polls meets the same fault.
 		_ = s.listen(ctx)
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		delay.Sleep(ctx, time.Second)
 	}
 }
 

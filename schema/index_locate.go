@@ -56,6 +56,19 @@ func (r Reader) Headers(ctx context.Context, chainID, from, to uint64) ([]chain.
 	return queryAll(ctx, r, scanHeader, selectHeaders(chainID)+` WHERE block_number BETWEEN $1 AND $2 ORDER BY block_number`, from, to)
 }
 
+// FirstHeaderFrom returns the lowest indexed block at or above a height, which the chain may have skipped, or ErrNotFound.
+// The index must not be empty.
+func (r Reader) FirstHeaderFrom(ctx context.Context, c *Chain, height uint64) (chain.Header, error) {
+	return queryOne(ctx, r, scanHeader, selectHeaders(c.ID)+` WHERE block_number BETWEEN $1 AND $2 ORDER BY block_number LIMIT 1`,
+		max(height, c.Oldest), c.Indexed.Number)
+}
+
+// LastHeaderBelow returns the highest indexed block below a height, or ErrNotFound.
+func (r Reader) LastHeaderBelow(ctx context.Context, c *Chain, height uint64) (chain.Header, error) {
+	return queryOne(ctx, r, scanHeader, selectHeaders(c.ID)+` WHERE block_number >= $1 AND block_number < $2 ORDER BY block_number DESC LIMIT 1`,
+		c.Oldest, height)
+}
+
 // FirstHeaderAtTime returns the first block in [from, end) whose time is at least seconds, or ErrNotFound.
 func (r Reader) FirstHeaderAtTime(ctx context.Context, chainID, seconds, from, end uint64) (chain.Header, error) {
 	return queryOne(ctx, r, scanHeader, selectHeaders(chainID)+` WHERE block_time >= $1 AND block_number >= $2 AND block_number < $3

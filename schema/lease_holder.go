@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/sourcegraph/conc"
+
+	"github.com/finalityd/finalityd/internal/delay"
 )
 
 // HoldLease runs work whenever this replica holds the named lease, until ctx ends. Work's context ends
@@ -50,12 +52,7 @@ func (s *Store) workUnder(ctx context.Context, lease Lease, log *slog.Logger, wo
 	held, lose := context.WithCancel(ctx)
 	var renewer conc.WaitGroup
 	renewer.Go(func() {
-		for {
-			select {
-			case <-held.Done():
-				return
-			case <-time.After(leaseRenewal):
-			}
+		for delay.Sleep(held, leaseRenewal) {
 			if errors.Is(s.extend(held, lease, leaseTerm), ErrLeaseLost) {
 				log.Warn("another replica has taken over", "lease", lease.name)
 				lose()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/wire"
 )
@@ -75,12 +76,7 @@ func writeOnce[T any](ctx context.Context, s *Server, key string, input any, wri
 
 // pruneKeys deletes the keys that have run out, until ctx ends.
 func (s *Server) pruneKeys(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(keyPruneInterval):
-		}
+	for delay.Sleep(ctx, keyPruneInterval) {
 		if err := s.store.Background().PruneKeys(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("cannot prune idempotency keys", "error", err)
 		}

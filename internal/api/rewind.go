@@ -128,7 +128,7 @@ func (s *Server) findFork(ctx context.Context, chainID uint64) (uint64, error) {
 	}
 	fork, err := reorg.FirstDifference(c.Oldest, top, func(height uint64) (bool, error) {
 		ours, err := schema.Get(ctx, s.store, func(r schema.Reader) (chain.Header, error) {
-			return r.FirstHeaderAtTime(ctx, chainID, 0, height, c.Indexed.Number+1)
+			return r.FirstHeaderFrom(ctx, c, height)
 		})
 		if err != nil {
 			return false, err

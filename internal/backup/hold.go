@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/schema"
 )
 
@@ -35,7 +36,7 @@ func (db database) putOnHold(ctx context.Context, reason, command string) error 
 // WatchHold keeps the ledger's record of its whereabouts current, and logs when a hold begins and ends.
 // A hold takes effect without it.
 func WatchHold(ctx context.Context, store *schema.Store, log *slog.Logger) {
-	for held := false; ; {
+	for held := false; ctx.Err() == nil; delay.Sleep(ctx, holdCheck) {
 		check, cancel := context.WithTimeout(ctx, holdTimeout)
 		ledger, err := store.NoteWhereabouts(check)
 		cancel()
@@ -48,10 +49,5 @@ func WatchHold(ctx context.Context, store *schema.Store, log *slog.Logger) {
 			log.Info("the ledger is reconciled, and its hold has ended")
 		}
 		held = ledger.OnHold
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(holdCheck):
-		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/watcher"
 )
 
@@ -95,17 +96,12 @@ func (r *route) chain(ctx context.Context) (id uint64, err error) {
 	return id, nil
 }
 
-// The backoff doubles from firstResend to longestResend, and is then moved by up to a quarter either way.
-const (
-	firstResend   = 2 * time.Second
-	longestResend = 48 * time.Second
-)
+var backoff = delay.Backoff{First: 2 * time.Second, Longest: 48 * time.Second, Less: 0.25, More: 0.25}
 
 // pause is the time from a request's nth attempt to its next. jitter is from 0 to 1.
 func (r *Route) pause(attempts int, jitter float64) time.Duration {
 	if r.Interval > 0 {
 		return r.Interval
 	}
-	backoff := min(firstResend<<min(max(attempts-1, 0), 8), longestResend)
-	return time.Duration(float64(backoff) * (0.75 + jitter/2))
+	return backoff.Jittered(attempts-1, jitter)
 }

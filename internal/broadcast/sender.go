@@ -2,12 +2,12 @@ package broadcast
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/sourcegraph/conc"
 
+	"github.com/finalityd/finalityd/internal/worker"
 	"github.com/finalityd/finalityd/schema"
 )
 
@@ -49,23 +49,13 @@ func (s *Sender) Run(ctx context.Context, lease schema.Lease) {
 func (s *Sender) work(ctx context.Context, kind schema.TaskKind, poll time.Duration, round func() (worked bool, err error)) {
 	hints, unsubscribe := s.Store.Subscribe(schema.TopicTasks(s.ChainID, kind))
 	defer unsubscribe()
-	for {
-		worked, err := round()
-		wake, wait := hints, poll
-		switch {
-		case ctx.Err() != nil || errors.Is(err, schema.ErrLeaseLost):
-			return
-		case err != nil:
-			s.Log.Warn("broadcast is held up", "task", kind, "error", err)
-			// Sends that could not be recorded will be made again, so do not hurry.
-			wake, wait = nil, firstResend
+	worker.Loop{Log: s.Log.With("task", kind), Trouble: "broadcast is held up", Hints: hints}.Run(ctx, func() (worker.Rest, error) {
+		switch worked, err := round(); {
+		case err != nil: // sends that could not be recorded will be made again, so do not hurry
+			return worker.Rest{Firm: backoff.First}, err
 		case worked:
-			continue
+			return worker.Rest{}, nil
 		}
-		select {
-		case <-ctx.Done():
-		case <-wake:
-		case <-time.After(wait):
-		}
-	}
+		return worker.Rest{Idle: poll}, nil
+	})
 }

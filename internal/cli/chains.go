@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/finalityd/finalityd/client"
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/wire"
 )
 
@@ -70,7 +71,7 @@ func (c *barrierCommand) Run(ctx context.Context, s *session) error {
 		case err == nil:
 			return s.record(passed, field{"Block", passed.BlockNumber}, field{"Hash", passed.BlockHash},
 				field{"Indexed", passed.IndexedBlock}, field{"Outcome", passed.Outcome})
-		case !mayPass(err) || time.Until(deadline) <= 0 || pause(ctx, 100*time.Millisecond) != nil:
+		case !mayPass(err) || time.Until(deadline) <= 0 || !delay.Sleep(ctx, 100*time.Millisecond):
 			return err
 		}
 		s.progress("not yet: %s", strings.TrimPrefix(err.Error(), client.ErrTimeout.Error()+": "))

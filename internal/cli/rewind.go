@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/wire"
 )
 
@@ -91,7 +92,7 @@ func (o *output) confirm(ctx context.Context, question string) bool {
 func (s *session) awaitRewind(ctx context.Context, chainID uint64, timeout time.Duration) (wire.Chain, error) {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	for pause(waiting, 200*time.Millisecond) == nil {
+	for delay.Sleep(waiting, 200*time.Millisecond) {
 		switch chain, err := s.Chain(waiting, chainID); {
 		case err != nil && !mayPass(err):
 			return chain, fmt.Errorf("the rewind is ordered, but its end cannot be seen: %w", err)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/finalityd/finalityd/client"
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/wire"
 )
 
@@ -29,7 +30,7 @@ func (c *waitCommand) Run(ctx context.Context, s *session) error {
 			if !mayPass(err) {
 				return request, err
 			}
-			if pause(ctx, time.Second) != nil {
+			if !delay.Sleep(ctx, time.Second) {
 				return request, fmt.Errorf("%w: %w", client.ErrTimeout, errors.Join(err, ctx.Err()))
 			}
 		}
@@ -65,14 +66,6 @@ func (g WaitGoal) await(ctx context.Context, s *session, find func(context.Conte
 		return errors.Join(err, printErr)
 	}
 	return verdictOf(request)
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
 }
 
 // mayPass reports whether waiting longer can get past an error.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/internal/localpg"
 	"github.com/finalityd/finalityd/schema"
 )
@@ -63,7 +64,7 @@ func (d *Daemon) startEmbedded(ctx context.Context) (url, dir string, err error)
 
 // watchDatabase logs when an outage begins and when it ends. Recovery needs nothing of it.
 func (d *Daemon) watchDatabase(ctx context.Context, store *schema.Store) {
-	for up := true; pause(ctx, databaseCheck); {
+	for up := true; delay.Sleep(ctx, databaseCheck); {
 		check, cancel := context.WithTimeout(ctx, databaseCheck)
 		err := store.Ping(check)
 		cancel()
@@ -74,15 +75,5 @@ func (d *Daemon) watchDatabase(ctx context.Context, store *schema.Store) {
 			d.log.Info("the database answers again")
 		}
 		up = err == nil
-	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }

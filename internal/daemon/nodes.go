@@ -12,6 +12,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/finalityd/finalityd/internal/config"
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/watcher"
 )
@@ -100,7 +101,7 @@ func (c *chains) identify(ctx context.Context, n *node, onTry func()) {
 		}
 		reported = problem
 		onTry()
-		if !pause(ctx, delays.NextBackOff()) {
+		if !delay.Sleep(ctx, delays.NextBackOff()) {
 			return
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/finalityd/finalityd/internal/delay"
 )
 
 // Patience is how long anything may take. It outlasts the longest pause between two broadcasts.
@@ -17,18 +19,8 @@ func Await(ctx context.Context, what string, done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if !Pause(ctx, 50*time.Millisecond) {
+		if !delay.Sleep(ctx, 50*time.Millisecond) {
 			return fmt.Errorf("gave up waiting for %s: %w", what, context.Cause(ctx))
 		}
-	}
-}
-
-// Pause reports whether the time passed before ctx ended.
-func Pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/internal/testchain"
 )
 
@@ -17,7 +18,7 @@ const (
 // Mine makes a block of the node's pool at each interval until ctx ends, with finality a few blocks behind.
 // Now and then it forks instead, and at times forgets the undone transactions, which only a broadcast brings back.
 func Mine(ctx context.Context, node *testchain.Node, interval time.Duration, random *rand.Rand) error {
-	for Pause(ctx, interval) {
+	for delay.Sleep(ctx, interval) {
 		head := node.Head().NumberU64()
 		if head > finalityLag && random.IntN(reorgEvery) == 0 {
 			if err := fork(node, 1+random.IntN(deepestReorg)); err != nil {

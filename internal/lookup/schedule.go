@@ -1,19 +1,18 @@
 package lookup
 
 import (
-	"math/rand/v2"
 	"slices"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/settle"
 )
 
-const (
-	// firstDelay lets a transaction reach the pool, or a block, before anyone asks about it.
-	firstDelay   = 500 * time.Millisecond
-	longestDelay = 5 * time.Minute
-)
+// firstDelay lets a transaction reach the pool, or a block, before anyone asks about it.
+const firstDelay = 500 * time.Millisecond
+
+var backoff = delay.Backoff{First: firstDelay, Longest: 5 * time.Minute, More: 0.25}
 
 // Wanted reports whether the nodes may know something of the request that the index does not.
 func Wanted(request *settle.Request) bool {
@@ -35,8 +34,7 @@ func First(request *settle.Request) schema.Task {
 
 // Repeat is the next try of a task, after a doubled and jittered delay.
 func Repeat(task schema.Task) schema.Task {
-	delay := min(firstDelay<<min(task.Rounds, 16), longestDelay)
-	return schema.Task{RequestID: task.RequestID, Rounds: task.Rounds + 1, Delay: delay + rand.N(delay/4)}
+	return schema.Task{RequestID: task.RequestID, Rounds: task.Rounds + 1, Delay: backoff.After(task.Rounds)}
 }
 
 func hasBareHash(request *settle.Request) bool {

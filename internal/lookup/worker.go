@@ -11,6 +11,7 @@ import (
 	"github.com/holiman/uint256"
 
 	"github.com/finalityd/finalityd/internal/chain"
+	"github.com/finalityd/finalityd/internal/worker"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/watcher"
 	"github.com/finalityd/finalityd/wire"
@@ -63,31 +64,16 @@ func New(config Config) *Worker {
 func (w *Worker) Run(ctx context.Context, lease schema.Lease) {
 	hints, unsubscribe := w.Store.Subscribe(schema.TopicTasks(w.ChainID, schema.TaskLookUp))
 	defer unsubscribe()
-	for failing := false; ; {
+	worker.Loop{Log: w.Log, Trouble: "look-ups failed and will be tried again", Hints: hints}.Run(ctx, func() (rest worker.Rest, err error) {
 		worked, err := w.Round(ctx, lease)
-		if ctx.Err() != nil || errors.Is(err, schema.ErrLeaseLost) {
-			return
-		}
-		if err != nil && !failing {
-			w.Log.Warn("look-ups failed and will be tried again", "error", err)
-		}
-		failing = err != nil
 		if worked {
-			select {
-			case <-ctx.Done():
-			case <-time.After(roundInterval):
-			}
+			rest.Firm = roundInterval
 		}
-		if w.backlog {
-			continue
+		if !w.backlog {
+			rest.Idle = idleInterval
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-hints:
-		case <-time.After(idleInterval):
-		}
-	}
+		return rest, err
+	})
 }
 
 // Round does one batch of the look-ups that are due, and reports whether there were any.
@@ -149,7 +135,7 @@ func (w *Worker) read(ctx context.Context) (*batch, error) {
 		if err != nil || stored.Indexed == nil || stored.HaltReason != "" {
 			return err
 		}
-		anchor, err := r.FirstHeaderAtTime(ctx, w.ChainID, 0, stored.Oldest, stored.Indexed.Number+1)
+		anchor, err := r.FirstHeaderFrom(ctx, stored, 0)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/internal/fleet"
 )
 
@@ -24,7 +25,7 @@ func (c killCommand) Run(ctx context.Context, random *rand.Rand) error {
 	return c.Load.run(ctx, random, nil, func(ctx context.Context, w *world) error {
 		var kills, ofWriter, restarts int
 		for _, turn := range random.Perm(int(c.Kills + c.Restarts)) {
-			if !fleet.Pause(ctx, upTo(random, 2*c.Load.BlockTime)) {
+			if !delay.Sleep(ctx, upTo(random, 2*c.Load.BlockTime)) {
 				return ctx.Err()
 			}
 			if turn < int(c.Restarts) {

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/finalityd/finalityd/internal/fleet"
+	"github.com/finalityd/finalityd/internal/delay"
 )
 
 const (
@@ -42,7 +42,7 @@ func (c soakCommand) Run(ctx context.Context, random *rand.Rand) error {
 	var all gauges
 	err := c.Load.run(ctx, random, []string{"--retention", c.Retention.String()}, func(ctx context.Context, w *world) error {
 		for i := range samples {
-			if !fleet.Pause(ctx, c.Duration/samples) {
+			if !delay.Sleep(ctx, c.Duration/samples) {
 				return ctx.Err()
 			}
 			if err := errors.Join(w.sampleReplicas(ctx, &all), w.sampleDatabase(ctx, &all)); err != nil {

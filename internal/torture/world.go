@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/internal/fleet"
 	"github.com/finalityd/finalityd/internal/localpg"
 	"github.com/finalityd/finalityd/internal/testchain"
@@ -84,7 +85,7 @@ func (l load) payDuring(ctx context.Context, payer *fleet.Payer, ordeal func(con
 	paying, stop := context.WithCancel(ctx)
 	for sender := range senders {
 		jobs.Go(func() error {
-			for fleet.Pause(paying, senders*time.Second/time.Duration(l.Rate)) {
+			for delay.Sleep(paying, senders*time.Second/time.Duration(l.Rate)) {
 				payment := payer.Sign(sender)
 				_, err := payer.Pay(ctx, payment)
 				if err == nil && payment.Tx.Nonce()%4 == 0 {

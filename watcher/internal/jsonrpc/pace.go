@@ -2,13 +2,13 @@ package jsonrpc
 
 import (
 	"context"
-	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/time/rate"
+
+	"github.com/finalityd/finalityd/internal/delay"
 )
 
 const (
@@ -32,7 +32,8 @@ type pace struct {
 	mu      sync.Mutex
 	batch   int
 	streak  int
-	backoff time.Duration
+	pauses  backoff.ExponentialBackOff
+	current time.Duration // the last of the pauses; 0 once the node is calm
 	until   time.Time
 	reason  string
 }
@@ -43,7 +44,10 @@ func newPace(budget float64) *pace {
 		// A batch spends its calls at once, so it holds a small part of a second's worth.
 		limit, size = rate.Limit(budget), int(max(1, min(budget/5, maxBatch)))
 	}
-	return &pace{budget: rate.NewLimiter(limit, size), maxBatch: size, batch: size}
+	return &pace{
+		budget: rate.NewLimiter(limit, size), maxBatch: size, batch: size,
+		pauses: backoff.ExponentialBackOff{InitialInterval: firstBackoff, Multiplier: 2, MaxInterval: maxBackoff},
+	}
 }
 
 // wait returns when that many calls may be sent.
@@ -58,9 +62,7 @@ func (p *pace) wait(ctx context.Context, calls int) error {
 		if left > maxWait {
 			return &limitError{reason: reason, wait: left}
 		}
-		select {
-		case <-time.After(left):
-		case <-ctx.Done():
+		if !delay.Sleep(ctx, left) {
 			return ctx.Err()
 		}
 	}
@@ -72,10 +74,10 @@ func (p *pace) pause(limit *limitError) {
 	defer p.mu.Unlock()
 	now := time.Now()
 	if now.After(p.until) {
-		p.backoff = min(max(2*p.backoff, firstBackoff), maxBackoff)
+		p.current = p.pauses.NextBackOff()
 	}
 	if limit.wait <= 0 {
-		limit.wait = p.backoff
+		limit.wait = p.current
 	}
 	if until := now.Add(limit.wait); until.After(p.until) {
 		p.until, p.reason = until, limit.reason
@@ -85,7 +87,8 @@ func (p *pace) pause(limit *limitError) {
 func (p *pace) calm() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.backoff = 0
+	p.pauses.Reset()
+	p.current = 0
 }
 
 func (p *pace) batchLimit() int {
@@ -115,16 +118,4 @@ func (p *pace) batchWorked(length, size int, shrunk bool) {
 	if p.streak++; p.streak >= growAfter {
 		p.batch, p.streak = min(2*p.batch, p.maxBatch), 0
 	}
-}
-
-// retryAfter reads the header as seconds or a date; it is 0 or less if it is neither.
-func retryAfter(header http.Header) time.Duration {
-	text := strings.TrimSpace(header.Get("Retry-After"))
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
-	}
-	if date, err := http.ParseTime(text); err == nil {
-		return min(time.Until(date), maxRetryAfter)
-	}
-	return 0
 }

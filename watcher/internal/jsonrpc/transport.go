@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/go-faster/jx"
+
+	"github.com/finalityd/finalityd/internal/delay"
 )
 
 const dialTimeout = 5 * time.Second
@@ -109,7 +111,7 @@ func statusOf(response *http.Response) string {
 
 // limitOf returns a *limitError if the response asks us to slow down.
 func limitOf(response *http.Response) error {
-	wait := retryAfter(response.Header)
+	wait := delay.RetryAfter(response.Header, maxRetryAfter)
 	switch code := response.StatusCode; {
 	case code == http.StatusTooManyRequests, code == http.StatusPaymentRequired,
 		code == http.StatusServiceUnavailable && wait > 0:
