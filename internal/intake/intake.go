@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/sourcegraph/conc/iter"
 
+	"github.com/finalityd/finalityd/internal/batch"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/settle"
 	"github.com/finalityd/finalityd/wire"
@@ -23,16 +24,16 @@ type Chains interface {
 	CheckRoute(chainID uint64, name string) error
 }
 
-// Intake takes writes. Each method takes the idempotency key in force and the body as it was sent.
+// Intake takes writes. Each method takes the idempotency key in force and the body as it was sent, less any byte order mark.
 type Intake struct {
 	store  *schema.Store
 	chains Chains
-	queue  queue
+	queue  *batch.Batcher[*write, *write]
 }
 
 // New does no I/O.
 func New(store *schema.Store, chains Chains) *Intake {
-	return &Intake{store: store, chains: chains, queue: queue{store: store}}
+	return &Intake{store: store, chains: chains, queue: newQueue(store)}
 }
 
 // Register stores a wire.Registration, or attaches to the same one, and returns the request as it stands.
@@ -125,5 +126,8 @@ func (in *Intake) submit(ctx context.Context, route, keyName string, write *writ
 	if write.key, err = schema.NewIdempotencyKey(keyName, route, essences); err != nil {
 		return nil, err
 	}
-	return in.queue.commit(ctx, write)
+	if write, err = in.queue.Ask(ctx, write); err != nil {
+		return nil, err
+	}
+	return write.results, write.err
 }

@@ -1,14 +1,10 @@
 package intake
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"sync"
 	"time"
 
-	"github.com/sourcegraph/conc/panics"
-
+	"github.com/finalityd/finalityd/internal/batch"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/wire"
 )
@@ -16,9 +12,9 @@ import (
 const (
 	// While one commit waits for the disk or a lock, the other gathers and writes.
 	committers = 2
-	// A group stops growing at either size.
+	// A group stops growing at this many items. Signed bytes count as one item for each itemBytes.
 	groupItems    = wire.MaxBatchItems
-	groupBytes    = 8 << 20
+	itemBytes     = 8 << 10
 	commitTimeout = 30 * time.Second
 )
 
@@ -32,78 +28,24 @@ type write struct {
 	outcomes []outcome
 	results  []wire.BatchResult
 	err      error
-
-	abandoned <-chan struct{}
-	done      chan struct{}
 }
 
-// queue lets concurrent writes share a commit. It never waits to fill a group: a group is whatever
-// arrived during the commit before.
-type queue struct {
-	store *schema.Store
-
-	mu      sync.Mutex
-	waiting []*write
-	running int
+// weight is the share of a group that the write takes, in bytes: by its items or its signed bytes, whichever is more.
+func (w *write) weight() (bytes int) {
+	for _, item := range w.items {
+		if item.request != nil {
+			bytes += len(item.raw)
+		}
+	}
+	return max(bytes, len(w.items)*itemBytes)
 }
 
-func (q *queue) commit(ctx context.Context, w *write) ([]wire.BatchResult, error) {
-	w.abandoned, w.done = ctx.Done(), make(chan struct{})
-	q.mu.Lock()
-	q.waiting = append(q.waiting, w)
-	if q.running < committers {
-		q.running++
-		go q.drain()
+// newQueue lets concurrent writes share a commit. Each comes back with its results or its own error.
+func newQueue(store *schema.Store) *batch.Batcher[*write, *write] {
+	return &batch.Batcher[*write, *write]{
+		Workers: committers, Size: groupItems * itemBytes, Weigh: (*write).weight, Timeout: commitTimeout,
+		Run: func(ctx context.Context, group []*write) ([]*write, error) {
+			return group, store.Write(ctx, func(tx *schema.Tx) error { return admit(ctx, tx, group) })
+		},
 	}
-	q.mu.Unlock()
-	select {
-	case <-w.done:
-		return w.results, w.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (q *queue) drain() {
-	for group := q.next(); len(group) > 0; group = q.next() {
-		// No caller's context will do: one who hangs up must not fail the others.
-		ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
-		var err error
-		// As in a handler, a panic fails the calls and not the daemon.
-		if caught := panics.Try(func() {
-			err = q.store.Write(ctx, func(tx *schema.Tx) error { return admit(ctx, tx, group) })
-		}); caught != nil {
-			err = fmt.Errorf("register: %w", caught.AsError())
-		}
-		cancel()
-		for _, w := range group {
-			w.err = cmp.Or(err, w.err)
-			close(w.done)
-		}
-	}
-}
-
-// next takes a group off the queue. With none, the caller has stopped being a committer.
-func (q *queue) next() (group []*write) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for items, bytes := 0, 0; len(q.waiting) > 0 && items < groupItems && bytes < groupBytes; {
-		w := q.waiting[0]
-		q.waiting[0], q.waiting = nil, q.waiting[1:]
-		select {
-		case <-w.abandoned:
-			continue
-		default:
-		}
-		group, items = append(group, w), items+len(w.items)
-		for _, item := range w.items {
-			if item.request != nil {
-				bytes += len(item.raw)
-			}
-		}
-	}
-	if len(group) == 0 {
-		q.running--
-	}
-	return group
 }
