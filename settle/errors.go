@@ -37,7 +37,7 @@ func NewErrors(abis ...[]byte) (*Errors, error) {
 }
 
 func (e *Errors) add(text []byte) error {
-	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+	text = bytes.TrimSpace(text)
 	var artifact struct {
 		ABI []struct {
 			Type, Name string

@@ -6,6 +6,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/finalityd/finalityd/internal/chain"
 )
 
 // valueReader reads ABI values as the API writes them: numbers in decimal strings, bytes in
@@ -55,7 +57,7 @@ func (r *valueReader) value(typ *abi.Type, data words, at int) (value any, next 
 			value = strings.ReplaceAll(strings.ToValidUTF8(string(content[:length]), "\ufffd"), "\x00", "\ufffd")
 		}
 	case abi.AddressTy:
-		value = hexOf(addressIn(word))
+		value = chain.LowerHex(addressIn(word))
 	case abi.BoolTy:
 		value = !number.IsZero()
 	case abi.UintTy:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/chain"
 	"github.com/finalityd/finalityd/wire"
 )
 
@@ -54,11 +55,11 @@ func (r *Request) checkReplacement(saved SavedHash) error {
 	tx, original := saved.Tx, r.original()
 	if slot, known := r.Slot(); known && tx.Slot != slot {
 		return wire.Invalid("raw", fmt.Sprintf("is for nonce %d of %s, but the request's slot is nonce %d of %s",
-			tx.Nonce, hexOf(tx.From), slot.Nonce, hexOf(slot.From)))
+			tx.Nonce, chain.LowerHex(tx.From), slot.Nonce, chain.LowerHex(slot.From)))
 	}
 	switch from := r.Sender(); {
 	case from != nil && *from != tx.From:
-		return wire.Invalid("raw", "is from "+hexOf(tx.From)+", but the request is from "+hexOf(*from))
+		return wire.Invalid("raw", "is from "+chain.LowerHex(tx.From)+", but the request is from "+chain.LowerHex(*from))
 	case original == nil:
 		return nil
 	case saved.Purpose == Reprice && !original.Equal(&tx.Call):

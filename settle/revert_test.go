@@ -56,7 +56,7 @@ func TestRevertsAreExplained(t *testing.T) {
 }
 
 func TestUsersAddTheirOwnErrors(t *testing.T) {
-	for _, text := range []string{limitsABI, "\ufeff\r\n" + `{"abi":` + limitsABI + `,"bytecode":{"object":"0x"}}`} {
+	for _, text := range []string{limitsABI, "\r\n" + `{"abi":` + limitsABI + `,"bytecode":{"object":"0x"}}`} {
 		decoded := revertWith(t, overLimit(), must(settle.NewErrors([]byte(text)))).ContractError
 		require.Equal(t, &wire.ContractError{
 			Name: "OverLimit", Data: hexutil.Encode(overLimit()), Args: []any{"-3", []any{"1", "2"}, "0xabcd", []any{hexutil.Encode(payee[:]), true}},

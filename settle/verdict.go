@@ -183,7 +183,7 @@ func (q *inquiry) judgeByExpectationsAlone(v *verdict) {
 // applyNotBefore keeps an old transaction from paying a new invoice. Block times are whole seconds.
 func (q *inquiry) applyNotBefore(v *verdict) {
 	notBefore := q.Terms.NotBefore
-	if notBefore != nil && !v.mayStillLand && int64(min(v.winner.Block.Time, lastSecond)) < notBefore.Unix() {
+	if notBefore != nil && !v.mayStillLand && chain.Timestamp(v.winner.Block.Time).Unix() < notBefore.Unix() {
 		v.outcome, v.claims = wire.OutcomeMismatch, false
 		v.reason = "the winner's block is older than notBefore, " + notBefore.Format(time.RFC3339)
 	}

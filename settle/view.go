@@ -2,9 +2,7 @@ package settle
 
 import (
 	"cmp"
-	"time"
 
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/google/uuid"
 
 	"github.com/finalityd/finalityd/internal/chain"
@@ -48,7 +46,7 @@ func (r *Request) View(ctx Context) wire.Request {
 }
 
 func (e Expectation) view() wire.Expectation {
-	view := wire.Expectation{Token: optionalHex(e.Token), From: optionalHex(e.From), To: hexOf(e.To)}
+	view := wire.Expectation{Token: optionalHex(e.Token), From: optionalHex(e.From), To: chain.LowerHex(e.To)}
 	if e.AtLeast {
 		view.MinAmount = wire.Amount(e.Amount.Dec())
 	} else {
@@ -58,9 +56,9 @@ func (e Expectation) view() wire.Expectation {
 }
 
 func (m movement) view() wire.Movement {
-	view := wire.Movement{From: hexOf(m.From), To: hexOf(m.To), Amount: wire.Amount(m.Amount.Dec()), LogIndex: m.logIndex}
+	view := wire.Movement{From: chain.LowerHex(m.From), To: chain.LowerHex(m.To), Amount: wire.Amount(m.Amount.Dec()), LogIndex: m.logIndex}
 	if m.Asset != chain.Native {
-		view.Token = new(hexOf(m.Token))
+		view.Token = new(chain.LowerHex(m.Token))
 	}
 	if m.Asset == chain.ERC721 {
 		view.Amount, view.TokenID = "1", view.Amount
@@ -72,7 +70,7 @@ func (r *Request) inclusion(v *verdict) *wire.Inclusion {
 	block, tx := v.winner.Block, &v.winner.Tx
 	inclusion := &wire.Inclusion{
 		Hash: tx.Hash.Hex(), Relation: v.relation, BlockNumber: block.Number, BlockHash: block.Hash.Hex(),
-		BlockTime: time.Unix(int64(min(block.Time, lastSecond)), 0).UTC(), Fee: wire.Amount(tx.Receipt.Fee.Dec()),
+		BlockTime: chain.Timestamp(block.Time), Fee: wire.Amount(tx.Receipt.Fee.Dec()),
 		Transfers: mapped(r.Evidence.movements(v.winner), movement.view),
 	}
 	if tx.Receipt.Succeeded {
@@ -81,16 +79,11 @@ func (r *Request) inclusion(v *verdict) *wire.Inclusion {
 	return inclusion
 }
 
-// lastSecond is the end of the year 9999, after which RFC 3339 cannot write a time.
-const lastSecond = 253402300799
-
-func hexOf(address chain.Address) string { return hexutil.Encode(address[:]) }
-
 func optionalHex(address *chain.Address) string {
 	if address == nil {
 		return ""
 	}
-	return hexOf(*address)
+	return chain.LowerHex(*address)
 }
 
 func unlessZero[T comparable](value T) *T {

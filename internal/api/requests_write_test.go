@@ -69,7 +69,7 @@ func rawRegistration(nonce uint64) string {
 func TestRegisterCarriesTheKeyInForce(t *testing.T) {
 	r := newWriteRig(t)
 	for nonce, header := range []string{"", `""`, `"k1"`} {
-		first := r.post("", rawRegistration(uint64(nonce)), keyHeader, header)
+		first := r.post("", "\ufeff"+rawRegistration(uint64(nonce)), keyHeader, header) // the mark does not make it another write
 		request, key := writeReply[wire.Request](t, 202, first), first.Header().Get(keyHeader)
 		require.Equal(t, request.StatusURL, first.Header().Get("Location"))
 		require.NotContains(t, key, `"`)

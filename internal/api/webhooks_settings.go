@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/finalityd/finalityd/internal/chain"
 	"github.com/finalityd/finalityd/notify"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/wire"
@@ -66,7 +67,7 @@ func cleanEventType(text string) (string, error) {
 func cleanAddress(text string) (string, error) {
 	var address addressParam
 	err := address.UnmarshalText([]byte(text))
-	return strings.ToLower(address.value.Hex()), err
+	return chain.LowerHex(*address.value), err
 }
 
 func applyWebhookSettings(hook *schema.Webhook, settings wire.WebhookSettings) {

@@ -2,45 +2,29 @@ package cli
 
 import (
 	"errors"
-	"io"
-	"io/fs"
-	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/finalityd/finalityd/internal/textfile"
 	"github.com/finalityd/finalityd/wire"
 )
 
-// readText reads the file that a flag names, or standard input for "-", as UTF-8 or as its byte order
-// mark says. Errors leave the path out: it may be signed bytes that were given in its place.
+// readText reads the file that a flag names, or standard input for "-". Errors leave the path out: it
+// may be signed bytes that were given in its place.
 func (t Terminal) readText(flag string, path word, limit int64) (string, error) {
-	source := t.In
-	if path != "-" {
-		file, err := os.Open(string(path))
-		if err != nil {
-			return "", unreadable(flag, err)
-		}
-		defer file.Close()
-		source = file
+	var text []byte
+	var err error
+	if path == "-" {
+		text, err = textfile.ReadFrom(t.In, limit)
+	} else {
+		text, err = textfile.Read(string(path), limit)
 	}
-	var text strings.Builder
-	size, err := io.Copy(&text, io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), limit+1))
-	if err != nil {
-		return "", unreadable(flag, err)
-	}
-	if size > limit {
+	switch {
+	case errors.Is(err, textfile.ErrTooLarge):
 		return "", misuse("%s: the file is over %d MiB", flag, limit>>20)
+	case err != nil:
+		return "", misuse("%s takes a file, or - for standard input: %w", flag, err)
 	}
-	return text.String(), nil
-}
-
-func unreadable(flag string, err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
-	return misuse("%s takes a file, or - for standard input: %w", flag, err)
+	return string(text), nil
 }
 
 // readSignedBytes returns "" if there is no path. The hex may be wrapped or quoted.

@@ -3,39 +3,23 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/finalityd/finalityd/internal/textfile"
 )
 
 const maxFileSize = 16 << 20
 
-// ReadText reads a file as UTF-8, or as its byte order mark says. Its errors leave naming the file to the caller.
+// ReadText reads a file that a setting names. Its errors leave naming the file to the caller.
 func ReadText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	if len(text) > maxFileSize {
+	text, err := textfile.Read(path, maxFileSize)
+	switch {
+	case errors.Is(err, textfile.ErrTooLarge):
 		return nil, fmt.Errorf("is larger than %d MiB: check that it is the right file", maxFileSize>>20)
+	case err != nil:
+		return nil, fmt.Errorf("cannot be read (%w): check the path and its permissions", err)
 	}
 	return text, nil
-}
-
-func unreadable(err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
-	return fmt.Errorf("cannot be read (%w): check the path and its permissions", err)
 }
 
 // ReadTokens reads a file of tokens, one a line. Blank lines and those that start with # are skipped.

@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,7 +24,6 @@ type fields map[string]reader
 
 // readBody reads a whole body, which must be one object.
 func readBody(body []byte, known fields) error {
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	if !utf8.Valid(body) {
 		return malformed("is not UTF-8 text")
 	}

@@ -131,7 +131,7 @@ func TestSpellingMakesNoDifferentWrite(t *testing.T) {
 		NotBefore: new(time.Date(2026, 3, 14, 15, 0, 0, 0, time.UTC)), Metadata: json.RawMessage(`{"a":[1.50,"é"],"b":null}`),
 	})
 	require.NoError(t, err)
-	typed := "\uFEFF{ \"metadata\" : { \"b\": null, \"a\": [ 1.50, \"\\u00e9\" ] },\r\n" + fmt.Sprintf(`
+	typed := "{ \"metadata\" : { \"b\": null, \"a\": [ 1.50, \"\\u00e9\" ] },\r\n" + fmt.Sprintf(`
 		"notBefore": "2026-03-14 16:00:00+01:00", "finality" : "0xC", "broadcast": "public", "safe": null,
 		"expect": [ { "minAmount": "0X%s", "to": "%s" } ] , "raw": " %s ", "hash": "%s", "nonce": "04", "from": "%s",
 		"operationId": "w-1", "chainId": "0x539" }`,

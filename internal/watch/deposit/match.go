@@ -2,7 +2,6 @@ package deposit
 
 import (
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -67,19 +66,19 @@ func entryOf(w *Watch, block *chain.Header, m *Movement) *Entry {
 	}
 	key := Key{w.ID, m.ID(w.ChainID)}
 	return &Entry{Key: key, Finality: w.Finality, WatchedTransfer: wire.WatchedTransfer{
-		TransferID: key.Transfer.Hex(), WatchID: w.ID.String(), ChainID: w.ChainID, Address: hexOf(w.Address), Direction: direction,
-		Token: tokenView(m.Token), From: hexOf(m.From), To: hexOf(m.To), Amount: wire.Amount(m.Amount.Dec()), Hash: m.Tx.Hash.Hex(),
-		BlockNumber: block.Number, BlockHash: block.Hash.Hex(), BlockTime: time.Unix(int64(block.Time), 0).UTC(), LogIndex: m.LogIndex,
+		TransferID: key.Transfer.Hex(), WatchID: w.ID.String(), ChainID: w.ChainID, Address: chain.LowerHex(w.Address), Direction: direction,
+		Token: tokenView(m.Token), From: chain.LowerHex(m.From), To: chain.LowerHex(m.To), Amount: wire.Amount(m.Amount.Dec()), Hash: m.Tx.Hash.Hex(),
+		BlockNumber: block.Number, BlockHash: block.Hash.Hex(), BlockTime: chain.Timestamp(block.Time), LogIndex: m.LogIndex,
 	}}
 }
 
 func sendOf(w *Watch, block *chain.Header, tx *chain.Tx) Send {
 	view := wire.Transaction{
 		Hash: tx.Hash.Hex(), BlockNumber: block.Number, BlockHash: block.Hash.Hex(), TransactionIndex: int(tx.Index),
-		From: hexOf(tx.From), Value: wire.Amount(tx.Value.Dec()),
+		From: chain.LowerHex(tx.From), Value: wire.Amount(tx.Value.Dec()),
 	}
 	if tx.To != nil {
-		view.To = new(hexOf(*tx.To))
+		view.To = new(chain.LowerHex(*tx.To))
 	}
 	if tx.UsesSlot() {
 		view.Nonce = new(tx.Nonce)

@@ -72,14 +72,17 @@ func Read(block *chain.Block, traces map[chain.Hash][]chain.Frame) Reading {
 		trace := traces[tx.Hash]
 		reading.Traced = reading.Traced && (len(trace) > 0 || !tx.Receipt.Succeeded)
 		clear(ranks)
-		settle.Moved(withRecipient(tx), trace, func(transfer chain.Transfer, logIndex *uint64) {
-			if counts(transfer) {
-				reading.Movements = append(reading.Movements, Movement{transfer, tx, ranks[transfer], logIndex})
-				ranks[transfer]++
-			}
-		})
+		settle.Moved(withRecipient(tx), trace, func(transfer chain.Transfer, logIndex *uint64) { reading.add(tx, transfer, logIndex, ranks) })
 	}
 	return reading
+}
+
+// add lists a transfer if it counts. ranks is those of its transaction so far.
+func (r *Reading) add(tx *chain.Tx, transfer chain.Transfer, logIndex *uint64, ranks map[chain.Transfer]uint32) {
+	if counts(transfer) {
+		r.Movements = append(r.Movements, Movement{transfer, tx, ranks[transfer], logIndex})
+		ranks[transfer]++
+	}
 }
 
 // withRecipient names the contract that a creation pays.

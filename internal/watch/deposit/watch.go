@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/google/uuid"
 
 	"github.com/finalityd/finalityd/internal/chain"
@@ -78,7 +77,7 @@ func (s *Standing) Objection(asked Terms) string {
 // View is the watch as users see it.
 func (s *Standing) View() wire.Watch {
 	view := wire.Watch{
-		ID: s.ID.String(), ChainID: s.ChainID, Address: hexOf(s.Address), Token: tokenView(s.Token),
+		ID: s.ID.String(), ChainID: s.ChainID, Address: chain.LowerHex(s.Address), Token: tokenView(s.Token),
 		Finality: cmp.Or(s.Finality, s.Policy), FromBlock: s.FromBlock, CoveredFrom: s.Coverage.From,
 		InternalNative: cmp.Or(s.Sight.Source, wire.NativeUnknown), CreatedAt: time.Unix(s.ID.Time().UnixTime()).UTC().Truncate(time.Millisecond),
 	}
@@ -106,11 +105,9 @@ func after(height *uint64) uint64 {
 	return *height + 1
 }
 
-func hexOf(address chain.Address) string { return hexutil.Encode(address[:]) }
-
 func tokenView(token chain.Address) *string {
 	if token == (chain.Address{}) {
 		return nil
 	}
-	return new(hexOf(token))
+	return new(chain.LowerHex(token))
 }
