@@ -12,12 +12,12 @@ import (
 
 func TestBlackHoleHangsNothing(t *testing.T) {
 	s, url := newStage(t), pgtest.URL(t)
-	proxy := s.proxy(url)
-	r := s.replica(proxy.url())
+	relay := pgtest.NewRelay(s, url)
+	r := s.replica(relay.URL())
 	s.payThrough(r)
 	s.pay()
 
-	lighten := proxy.darken()
+	lighten := relay.Darken()
 	var read sync.WaitGroup
 	var readErr error
 	read.Go(func() { readErr = r.Get(t.Context(), caller.Requests, nil) })
@@ -35,23 +35,23 @@ func TestBlackHoleHangsNothing(t *testing.T) {
 // The lease is renewed over other connections, so no takeover would help.
 func TestWriterWhoseOwnConnectionFallsSilentCarriesOn(t *testing.T) {
 	s, url := newStage(t), pgtest.URL(t)
-	proxy := s.proxy(url)
-	r := s.replica(proxy.secureURL())
+	relay := pgtest.NewRelay(s, url)
+	r := s.replica(relay.SecureURL())
 	s.payThrough(r)
-	s.await("a commit to fall silent", proxy.lay(copyBait, "", func(l *link) { l.dead = true }))
+	s.await("a commit to fall silent", relay.Lay(copyBait, "", (*pgtest.Link).Silence))
 	s.pay()
 	s.audit(r)
 }
 
 func TestDroppedConnectionsAndLostRepliesToCommit(t *testing.T) {
 	s, url := newStage(t), pgtest.URL(t)
-	db, proxy := s.connect(url), s.proxy(url)
-	r := s.replica(proxy.url())
+	db, relay := s.connect(url), pgtest.NewRelay(s, url)
+	r := s.replica(relay.URL())
 	s.payThrough(r)
 
-	for reply, stored := range map[string]int{"": 0, commitReply: 1} {
+	for reply, stored := range map[string]int{"": 0, pgtest.CommitReply: 1} {
 		payment := s.payer.Sign(0)
-		proxy.lay(payment.Operation, reply, (*link).cut)
+		relay.Lay(payment.Operation, reply, (*pgtest.Link).Cut)
 		_, err := s.payer.Post(t.Context(), r, payment)
 		s.requireUnavailable(err)
 		require.Equal(t, stored, s.count(db, `finalityd.requests WHERE operation_id = $1`, payment.Operation))
@@ -60,12 +60,12 @@ func TestDroppedConnectionsAndLostRepliesToCommit(t *testing.T) {
 	}
 	// The indexer, the sender and the dispatcher each lose a reply too.
 	for _, bait := range []string{"INSERT INTO finalityd.events", "finalityd.signed_bytes", "INSERT INTO finalityd.deliveries"} {
-		lost := proxy.lay(bait, commitReply, (*link).cut)
+		lost := relay.Lay(bait, pgtest.CommitReply, (*pgtest.Link).Cut)
 		s.pay()
 		s.await("a lost reply after "+bait, lost)
 	}
 	for range 5 {
-		proxy.drop()
+		relay.Drop()
 		s.pay()
 	}
 	s.audit(r)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -39,8 +40,10 @@ func (s *stage) pgbouncer(databaseURL string, wipe int) (url string) {
 	address, err := fleet.FreeAddress()
 	require.NoError(s, err)
 	// PgBouncer's user cannot enter the folder of the server's socket.
-	proxy, path := s.proxy(databaseURL), filepath.Join(s.folder(), "pgbouncer.ini")
-	settings := fmt.Sprintf(pgbouncerSettings, proxy.listener.Addr().(*net.TCPAddr).Port, proxy.target.Database, proxy.target.User,
+	relayed, err := pgconn.ParseConfig(pgtest.NewRelay(s, databaseURL).URL())
+	require.NoError(s, err)
+	path := filepath.Join(s.folder(), "pgbouncer.ini")
+	settings := fmt.Sprintf(pgbouncerSettings, relayed.Port, relayed.Database, relayed.User,
 		strings.TrimPrefix(address, "127.0.0.1:"), wipe)
 	if os.Geteuid() == 0 {
 		settings += "user = nobody\n"

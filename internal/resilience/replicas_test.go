@@ -92,23 +92,23 @@ const witness = `CREATE TABLE witness (replica text);
 func TestFrozenWriterThatWakesWritesNothing(t *testing.T) {
 	t.Parallel()
 	for name, moment := range map[string]struct{ bait, reply string }{
-		"after a commit":       {copyBait, commitReply},
+		"after a commit":       {copyBait, pgtest.CommitReply},
 		"inside a transaction": {copyBait, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStage(t)
 			url := s.asOrdinaryRole(pgtest.URL(t)) // a takeover must not need a superuser to end the sleeper's session
-			db, proxy := s.connect(url), s.proxy(url)
+			db, relay := s.connect(url), pgtest.NewRelay(s, url)
 			// The triggers go in while nothing writes.
 			require.NoError(t, s.replica(url).Stop())
 			s.exec(db, witness)
-			sleeper := s.replica(proxy.url() + "&test.replica=sleeper")
+			sleeper := s.replica(relay.URL() + "&test.replica=sleeper")
 			s.awaitWriter(sleeper)
 			successor := s.replica(url + "&test.replica=successor")
 			s.payThrough(successor)
 			s.pay()
 
-			s.await("the writer to freeze", proxy.lay(moment.bait, moment.reply, func(*link) { assert.NoError(t, sleeper.Signal(syscall.SIGSTOP)) }))
+			s.await("the writer to freeze", relay.Lay(moment.bait, moment.reply, func(*pgtest.Link) { assert.NoError(t, sleeper.Signal(syscall.SIGSTOP)) }))
 			s.awaitCompleted(successor, s.pay())
 			s.await("every lease to move", func() bool {
 				return s.count(db, `finalityd.leases WHERE holder LIKE $1`, "% "+sleeper.Address+" %") == 0

@@ -15,6 +15,7 @@ import (
 
 	"github.com/finalityd/finalityd/internal/fleet"
 	"github.com/finalityd/finalityd/internal/localpg"
+	"github.com/finalityd/finalityd/internal/pgtest"
 )
 
 // server runs a PostgreSQL of the test's own. No fault here reaches the kernel's cache, so it need not sync.
@@ -64,8 +65,8 @@ func TestDatabaseRestart(t *testing.T) {
 func TestStandbyIsPromotedBehindTheSameAddress(t *testing.T) {
 	s := newStage(t)
 	primary, startStandby := s.pair()
-	standby, proxy := startStandby(), s.proxy(primary.URL())
-	r := s.replica(proxy.url())
+	standby, relay := startStandby(), pgtest.NewRelay(s, primary.URL())
+	r := s.replica(relay.URL())
 	s.payThrough(r)
 	s.pay()
 
@@ -91,7 +92,7 @@ func TestStandbyIsPromotedBehindTheSameAddress(t *testing.T) {
 	s.insist(payment)
 
 	// The address moves before the promotion.
-	require.NoError(t, proxy.pointAt(standby.URL()))
+	require.NoError(t, relay.PointAt(standby.URL()))
 	require.NoError(t, primary.Stop())
 	payment = s.refused(r)
 	s.requireUnavailable(r.Get(t.Context(), s.chainPath(), nil))
@@ -104,7 +105,7 @@ func TestDemotedPrimaryThatKeepsItsConnectionsIsLeft(t *testing.T) {
 	s := newStage(t)
 	primary, startStandby := s.pair()
 	standby := startStandby()
-	r := s.replica(s.proxy(primary.URL()).url(s.proxy(standby.URL())))
+	r := s.replica(pgtest.NewRelay(s, primary.URL()).URL(pgtest.NewRelay(s, standby.URL())))
 	s.payThrough(r)
 	s.pay()
 

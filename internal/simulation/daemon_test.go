@@ -105,7 +105,7 @@ func (h *history) troubledTurn() {
 		err = h.takeOverDuring(work)
 	case n < 25:
 		h.writer.Store, h.lookUps.Store = h.lossy, h.lossy
-		if h.relay.losingCommit(func() { err = work(ctx, h.process) }) && err != nil {
+		if h.losingCommit(func() { err = work(ctx, h.process) }) && err != nil {
 			h.reach("a writer whose COMMIT got no reply")
 		}
 		h.writer.Store, h.lookUps.Store = h.store, h.store

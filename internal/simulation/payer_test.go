@@ -211,7 +211,7 @@ func (h *history) register(a *attempt) {
 	}
 	key := pick(h, h.unique(a.label).Hex(), h.newKey())
 	if h.mishap(3) {
-		h.relay.losingCommit(func() {
+		h.losingCommit(func() {
 			_, err := intake.New(h.lossy, h.world).Register(ctx, key, h.json(a.registration))
 			if _, refused := errors.AsType[*wire.Problem](err); err != nil && !refused {
 				h.reach("a registration whose COMMIT got no reply")

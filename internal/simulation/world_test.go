@@ -32,7 +32,7 @@ type world struct {
 	sql   *pgx.Conn
 	// lossy is the same database, behind the relay.
 	lossy *schema.Store
-	relay *relay
+	relay *pgtest.Relay
 
 	token, feeToken, multiPayer *contracts.Contract
 	treasury                    *contracts.Safe
@@ -71,8 +71,8 @@ func newWorld(t *testing.T, seeds []uint64) *world {
 	w.feeToken.Do("mint", w.multiPayer.Address, plenty)
 
 	url := pgtest.URL(t)
-	w.relay = newRelay(t, url)
-	w.store, w.lossy = openStore(t, url), openStore(t, w.relay.url)
+	w.relay = pgtest.NewRelay(t, url)
+	w.store, w.lossy = openStore(t, url), openStore(t, w.relay.URL())
 	var err error
 	w.sql, err = pgx.Connect(ctx, url)
 	require.NoError(t, err)

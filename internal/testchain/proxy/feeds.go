@@ -136,7 +136,7 @@ func (fs *feeds) relay(f *feed, results <-chan json.RawMessage, ended <-chan err
 			}
 		case err := <-ended:
 			if err != nil { // nil when we closed the source; otherwise the node left, and the client should see that
-				_ = f.client.conn.Close()
+				_ = f.client.conn.CloseNow()
 			}
 			return
 		}

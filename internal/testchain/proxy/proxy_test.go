@@ -11,7 +11,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/event"
 	"github.com/ethereum/go-ethereum/rpc"
-	"github.com/gorilla/websocket"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 )
@@ -48,7 +47,7 @@ func newNode(t *testing.T, name string) *echoNode {
 	node, server := &echoNode{name: name}, rpc.NewServer()
 	require.NoError(t, server.RegisterName("eth", node))
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if websocket.IsWebSocketUpgrade(r) {
+		if wantsSocket(r) {
 			server.WebsocketHandler(nil).ServeHTTP(w, r)
 			return
 		}

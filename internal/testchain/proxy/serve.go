@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-
-	"github.com/gorilla/websocket"
 )
 
 // Forward asks any node, so that a hook can answer a call from another back end.
@@ -33,7 +31,7 @@ func (p *Proxy) Forward(ctx context.Context, upstream string, call Call) Reply {
 func (p *Proxy) route(w http.ResponseWriter, r *http.Request) {
 	p.addRequest()
 	p.httpHooks.run(r.Context(), r, func(r *http.Request) http.Handler {
-		if websocket.IsWebSocketUpgrade(r) {
+		if wantsSocket(r) {
 			return http.HandlerFunc(p.serveSocket)
 		}
 		return http.HandlerFunc(p.servePost)

@@ -3,34 +3,34 @@ package proxy
 import (
 	"context"
 	"net/http"
-	"sync"
+	"strings"
 
-	"github.com/gorilla/websocket"
+	"github.com/coder/websocket"
 )
 
 // socket is a client's WebSocket. It answers pings for as long as it is open.
-type socket struct {
-	conn    *websocket.Conn
-	writeMu sync.Mutex
-}
+type socket struct{ conn *websocket.Conn }
 
 func (s *socket) send(message any) {
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	_ = s.conn.WriteMessage(websocket.TextMessage, JSON(message)) // the read loop sees a broken socket
+	_ = s.conn.Write(context.Background(), websocket.MessageText, JSON(message)) // the read loop sees a broken socket
+}
+
+func wantsSocket(r *http.Request) bool {
+	return strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
 }
 
 func (p *Proxy) serveSocket(w http.ResponseWriter, r *http.Request) {
-	conn, err := new(websocket.Upgrader).Upgrade(w, r, nil)
+	conn, err := websocket.Accept(w, r, nil)
 	if err != nil {
 		return
 	}
+	conn.SetReadLimit(-1)
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer func() { _ = conn.Close() }()
+	defer func() { _ = conn.CloseNow() }()
 	client := &socket{conn: conn}
 	for {
-		_, message, err := conn.ReadMessage()
+		_, message, err := conn.Read(ctx)
 		if err != nil {
 			return
 		}
