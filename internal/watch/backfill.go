@@ -11,13 +11,14 @@ import (
 
 	"github.com/finalityd/finalityd/internal/chain"
 	"github.com/finalityd/finalityd/internal/watch/deposit"
+	"github.com/finalityd/finalityd/internal/worker"
 	"github.com/finalityd/finalityd/schema"
 )
 
 const (
 	// widestStride bounds the blocks in memory, and the time for which a commit holds up the writer.
 	widestStride = 16
-	// fastestPace is in blocks a second.
+	// fastestPace is in blocks a second from the nodes, whose rate limit the writer shares.
 	fastestPace = 100
 	// budgetShare is how many calls of a budget stand against one block: three of its own, and as many for the writer.
 	budgetShare = 6
@@ -31,7 +32,7 @@ const (
 type Backfiller struct {
 	tracer
 	pace *rate.Limiter
-	// width is how many blocks the next stride takes.
+	// width is how many blocks the next stride takes from the nodes.
 	width uint64
 }
 
@@ -61,31 +62,19 @@ func (b *Backfiller) Run(ctx context.Context, lease schema.Lease) {
 // repeat runs a job for as long as it moves, and then waits for more. After failures it backs off.
 func (b *Backfiller) repeat(ctx context.Context, name string, work <-chan struct{}, job func() (moved bool, err error)) {
 	retry := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: time.Minute}
-	for failing := false; ; {
-		moved, err := job()
-		pause := idlePoll
-		switch {
-		case ctx.Err() != nil || errors.Is(err, schema.ErrLeaseLost):
-			return
+	loop := worker.Loop{Log: b.Log.With("job", name), Trouble: "a job of watches is held up, and will be tried again", Hints: work}
+	loop.Run(ctx, func() (worker.Rest, error) {
+		switch moved, err := job(); {
 		case errors.Is(err, schema.ErrChainChanged):
-			continue
+			return worker.Rest{}, nil
 		case err != nil:
-			if !failing {
-				b.Log.Warn("a job of watches is held up, and will be tried again", "job", name, "error", err)
-			}
-			failing, pause = true, retry.NextBackOff()
+			return worker.Rest{Idle: retry.NextBackOff()}, err
 		case moved:
 			retry.Reset()
-			failing = false
-			continue
+			return worker.Rest{}, nil
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-work:
-		case <-time.After(pause):
-		}
-	}
+		return worker.Rest{Idle: idlePoll}, nil
+	})
 }
 
 // advance takes a stride, and fits the width of the next to how that went.
@@ -136,11 +125,8 @@ func (b *Backfiller) commit(ctx context.Context, lease schema.Lease, anchor chai
 
 // anchorFor picks the lowest indexed block that can vouch for a height: it is the least likely to be reorged meanwhile.
 func anchorFor(ctx context.Context, r schema.Reader, c *schema.Chain, height uint64) (chain.Ref, error) {
-	lowest, err := r.HeadersAt(ctx, c, []uint64{max(height, c.Oldest)})
-	if len(lowest) == 0 { // the chain skips that height
-		return *c.Indexed, err
-	}
-	return lowest[0].Ref, err
+	lowest, err := r.FirstHeaderFrom(ctx, c, height)
+	return lowest.Ref, err
 }
 
 // trusted reports whether the index can vouch for a branch.

@@ -62,6 +62,33 @@ func TestBackfillIsSharedAndOutlivesMissingHistoryAndARestart(t *testing.T) {
 	s.expect(second, "in 4 coin: included settled")
 }
 
+func TestTokensAreBackfilledFromTheIndexAsTheNodeWouldShowThem(t *testing.T) {
+	s := newStage(t, testchain.Config{})
+	s.Mine(s.payToken(alice, 1))
+	oldest := s.Mine(s.payToken(alice, 2)).NumberU64()
+	s.Finalize(s.Head())
+	s.serve()
+	s.Mine(s.payToken(alice, 3), s.payToken(bob, 4), s.payToken(alice, 3), s.payToken(alice, 0))
+	s.MineEmpty(40)
+	s.finalize(s.Mine(s.payToken(alice, 5)))
+	s.Proxy.Forget()
+
+	fromIndex := s.await(s.watch(alice, harness.Body{"fromBlock": 0, "token": s.token}), covered)
+	for _, call := range s.Proxy.Calls(getBlock) {
+		require.False(t, fullBlock(func(n uint64) bool { return n >= oldest })(call), call.Param(0))
+	}
+	require.Equal(t, 1, s.fetches(oldest-1))
+
+	fromNode := s.await(s.watch(alice, harness.Body{"fromBlock": 0}), covered)
+	require.Equal(t, 1, s.fetches(oldest))
+	want := s.transfers(fromNode)
+	require.Len(t, want, 2*5, "each is included and settled")
+	for i := range want {
+		want[i].WatchID = fromIndex.ID
+	}
+	require.ElementsMatch(t, want, s.transfers(fromIndex))
+}
+
 func TestBackfillCrossesSkippedHeightsAndFailingTraces(t *testing.T) {
 	s := newStage(t, testchain.Config{})
 	before := s.Mine(s.forward(alice, 1))
