@@ -68,39 +68,6 @@ func TestARoomWakesOnlyThoseConcerned(t *testing.T) {
 	require.False(t, room.Has(OnChain, OnRequest))
 }
 
-func TestCallsGatherBehindARunningRead(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var sizes []int
-		release := make(chan struct{})
-		batcher := Batcher[int, int]{Workers: 1, Size: 8, Timeout: time.Minute, Read: func(_ context.Context, questions []int) ([]int, error) {
-			<-release
-			if sizes = append(sizes, len(questions)); questions[0] < 0 {
-				panic("negative")
-			}
-			return questions, nil
-		}}
-		var callers sync.WaitGroup
-		for question := range 11 {
-			callers.Go(func() {
-				answer, err := batcher.Ask(t.Context(), question)
-				assert.NoError(t, err)
-				assert.Equal(t, question, answer)
-			})
-			synctest.Wait()
-		}
-		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		_, err := batcher.Ask(impatient, 99)
-		require.ErrorIs(t, err, context.DeadlineExceeded)
-		close(release)
-		callers.Wait()
-		require.Equal(t, []int{1, 8, 2}, sizes)
-
-		_, err = batcher.Ask(t.Context(), -1)
-		require.ErrorContains(t, err, "negative")
-	})
-}
-
 func TestInquiriesAreSharedAndBudgeted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		inquiries := Inquiries[int64]{PerSecond: 1, Burst: 1, Timeout: time.Second}

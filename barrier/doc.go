@@ -1,13 +1,12 @@
 // Package barrier lets callers wait in memory until the index has got somewhere.
 //
 // Facts.Judge says whether a condition holds in one snapshot, and if not, what it lacks. A Room holds
-// the waiters and wakes those whom a change concerns. A Batcher lets the woken share their reads, and
-// Inquiries lets them share, within a budget, what they ask of a node.
+// the waiters and wakes those whom a change concerns. Inquiries lets them share, within a budget,
+// what they ask of a node.
 //
 // Invariants:
 //
 //   - A wake-up is only a hint to read again. Spare ones are harmless.
 //   - A waiter joins the room before it reads, so no change falls between its read and its sleep.
-//   - A batch starts after each of its calls was made, so no caller gets an answer older than its call.
 //   - A node is believed only about blocks below the index.
 package barrier

@@ -93,6 +93,7 @@ func (ix *Indexer) saveDocket(ctx context.Context, tx *schema.Tx, d *docket) err
 		decided = append(decided, e.Record)
 		for _, key := range e.claims {
 			claims = append(claims, schema.Claim{Key: key, RequestID: e.ID})
+			ix.sieve.add(key)
 		}
 		keys := e.Keys()
 		for _, key := range slices.AppendSeq(e.held, maps.Keys(e.matched)) {

@@ -52,52 +52,41 @@ func (g *gathering) gather(ctx context.Context) error {
 
 // takeUpDue puts on the docket what the API has changed, what has waited for this moment, and what the move touches.
 func (g *gathering) takeUpDue(ctx context.Context, r schema.Reader) error {
-	var ids []uuid.UUID
-	rounds := map[uuid.UUID]int{}
-	if g.next.marks.Indexed != nil {
-		for _, repeats := range []bool{false, true} {
-			tasks, err := r.DueTasks(ctx, g.ChainID, schema.TaskDecide, repeats, docketLimit)
-			if err != nil {
-				return err
-			}
-			for _, task := range tasks {
-				ids, rounds[task.RequestID] = append(ids, task.RequestID), task.Rounds
-			}
-			g.more = g.more || len(tasks) == docketLimit
+	moment := schema.Moment{Context: g.context, TipTime: g.next.tipTime, UndoFrom: g.next.undoFrom}
+	g.next.eachKey(func(key chain.Key, _ *chain.Header, _ *chain.Tx) {
+		if g.sieve.passes(key) {
+			moment.Keys = append(moment.Keys, key)
 		}
-		woken, err := r.WokenRequests(ctx, g.ChainID, g.context, g.next.tipTime, docketLimit)
-		if err != nil {
-			return err
-		}
-		ids, g.more = append(ids, woken...), g.more || len(woken) == docketLimit
-	}
-	if g.next.undoFrom != nil {
-		resting, err := r.RequestsRestingOn(ctx, g.ChainID, *g.next.undoFrom)
-		if err != nil {
-			return err
-		}
-		ids = append(ids, resting...)
-	}
-	var keys []chain.Key
-	g.next.eachKey(func(key chain.Key, _ *chain.Header, _ *chain.Tx) { keys = append(keys, key) })
-	claims, err := r.Claims(ctx, g.ChainID, keys)
+	})
+	agenda, err := r.Agenda(ctx, g.ChainID, moment, docketLimit)
 	if err != nil {
 		return err
 	}
-	for _, claim := range claims {
-		ids = append(ids, claim.RequestID)
+	g.more = agenda.More
+	ids := slices.Concat(agenda.Woken, agenda.Undone, g.noteClaims(agenda.Claims))
+	for _, task := range agenda.Tasks {
+		ids = append(ids, task.RequestID)
 	}
 	if err := g.takeUp(ctx, r, ids); err != nil {
 		return err
 	}
-	for id, count := range rounds {
-		g.byID[id].rounds = count
+	for _, task := range agenda.Tasks {
+		g.byID[task.RequestID].rounds = task.Rounds
 	}
-	for _, claim := range claims {
+	for _, claim := range agenda.Claims {
 		e := g.byID[claim.RequestID]
 		e.held = append(e.held, claim.Key)
 	}
 	return nil
+}
+
+// noteClaims remembers who waits for which key, and returns them.
+func (g *gathering) noteClaims(claims []schema.Claim) []uuid.UUID {
+	ids := make([]uuid.UUID, len(claims))
+	for i, claim := range claims {
+		g.claimants[claim.Key], ids[i] = append(g.claimants[claim.Key], claim.RequestID), claim.RequestID
+	}
+	return ids
 }
 
 // takeUp loads the requests that are not on the docket yet.
@@ -221,8 +210,5 @@ func (g *gathering) takeUpRelated(ctx context.Context, r schema.Reader, fresh fr
 	if err != nil {
 		return err
 	}
-	for _, claim := range claims {
-		g.claimants[claim.Key], ids = append(g.claimants[claim.Key], claim.RequestID), append(ids, claim.RequestID)
-	}
-	return g.takeUp(ctx, r, ids)
+	return g.takeUp(ctx, r, append(ids, g.noteClaims(claims)...))
 }

@@ -71,17 +71,14 @@ func (ix *Indexer) planRewind(ctx context.Context, at *position, next *move) err
 	if at.Indexed == nil || from > at.Indexed.Number {
 		return nil
 	}
-	var ancestor *chain.Header
-	for height := from; ancestor == nil && height > at.Oldest; height-- { // heights can be skipped
-		var err error
-		if ancestor, err = ix.indexedAt(ctx, at, height-1); err != nil {
-			return err
-		}
+	ancestor, err := schema.Get(ctx, ix.Store, func(r schema.Reader) (chain.Header, error) { return r.LastHeaderBelow(ctx, at.Chain, from) })
+	switch {
+	case errors.Is(err, schema.ErrNotFound):
+		next.undo(at, from, nil, chain.Ref{Number: from - min(from, 1)})
+	case err != nil:
+		return err
+	default:
+		next.undo(at, from, &ancestor, ancestor.Ref)
 	}
-	newTip := chain.Ref{Number: from - min(from, 1)}
-	if ancestor != nil {
-		newTip = ancestor.Ref
-	}
-	next.undo(at, from, ancestor, newTip)
 	return nil
 }

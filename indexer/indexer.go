@@ -56,6 +56,7 @@ type Indexer struct {
 	Config
 	status   *status
 	progress progress
+	sieve    sieve
 	// backlog is the last outlook while its head is still far off, which saves asking again.
 	backlog *look
 	// writing keeps a report from overtaking the commit that it describes.

@@ -54,7 +54,7 @@ func (db *database) rig(t require.TestingT, nodes *tree, policy wire.Finality) *
 	lease, err := db.store.TakeLease(ctx, schema.ChainLease(db.chains), "test")
 	require.NoError(t, err)
 	return &rig{database: db, t: t, lease: lease, Indexer: indexer.New(indexer.Config{
-		ChainID: db.chains, Store: db.store, Nodes: nodes, Policy: policy, FromBlock: new(uint64(0)),
+		ChainID: db.chains, Store: db.store.Background(), Nodes: nodes, Policy: policy, FromBlock: new(uint64(0)),
 		DeadLetterAfter: time.Hour, Log: slog.New(slog.DiscardHandler),
 	})}
 }

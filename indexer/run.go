@@ -8,13 +8,17 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/sourcegraph/conc"
 
+	"github.com/finalityd/finalityd/internal/delay"
+	"github.com/finalityd/finalityd/internal/worker"
 	"github.com/finalityd/finalityd/schema"
 )
 
 const (
 	// firstRetry is short because a node often announces a block just before it can serve it.
-	firstRetry     = 25 * time.Millisecond
-	longestRetry   = 2 * time.Second
+	firstRetry   = 25 * time.Millisecond
+	longestRetry = 2 * time.Second
+	// pagePause lies between the steps that only fill the sieve.
+	pagePause      = time.Millisecond
 	reportInterval = time.Second
 	auditInterval  = 5 * time.Second
 	pruneInterval  = 30 * time.Second
@@ -49,9 +53,15 @@ func (ix *Indexer) Run(ctx context.Context, lease schema.Lease) {
 		if askNodes = true; more && err == nil {
 			continue
 		}
+		var nextPage <-chan time.Time
+		if err == nil && !ix.sieve.whole {
+			nextPage = time.After(pagePause)
+		}
 		select {
 		case <-ctx.Done():
 			return
+		case <-nextPage:
+			askNodes = false
 		case <-ix.Nodes.Hints():
 		case <-again:
 		case <-work:
@@ -62,16 +72,8 @@ func (ix *Indexer) Run(ctx context.Context, lease schema.Lease) {
 
 // every runs a chore that must go on while a step waits for a node, and logs when it starts to fail.
 func (ix *Indexer) every(ctx context.Context, lease schema.Lease, interval time.Duration, name string, chore func(context.Context, schema.Lease) error) {
-	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-		}
-		err := chore(ctx, lease)
-		if err != nil && !failing && ctx.Err() == nil {
-			ix.Log.Warn("a chore failed and will be tried again", "chore", name, "error", err)
-		}
-		failing = err != nil
-	}
+	delay.Sleep(ctx, interval)
+	worker.Loop{Log: ix.Log.With("chore", name), Trouble: "a chore failed and will be tried again"}.Run(ctx, func() (worker.Rest, error) {
+		return worker.Rest{Firm: interval}, chore(ctx, lease)
+	})
 }

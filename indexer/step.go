@@ -37,6 +37,7 @@ func (ix *Indexer) step(ctx context.Context, lease schema.Lease, askNodes bool) 
 	at, err := ix.position(ctx)
 	if err == nil {
 		ix.status.begin(at, time.Now())
+		err = ix.sieve.keepUp(ctx, ix.Store, lease, at.Chain)
 	}
 	seen, unseen := looked()
 	if err == nil {

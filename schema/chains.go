@@ -27,8 +27,8 @@ type Chain struct {
 	Report     Report
 	// HasWriter is whether some replica holds the chain's lease.
 	HasWriter bool
-
-	revision int64
+	// Revision rises with everything that a step of the writer is planned on.
+	Revision int64
 }
 
 // Report is what the chain's writer last saw of the nodes, kept so that any replica can show it.
@@ -82,7 +82,7 @@ func scanChain(row pgx.CollectableRow) (*Chain, error) {
 	var c Chain
 	var indexed, safe, finalized nullRef
 	err := row.Scan(&c.ID, &c.Policy, &c.Oldest, &indexed.number, &indexed.hash, &safe.number, &safe.hash,
-		&finalized.number, &finalized.hash, &c.HaltReason, &c.RewindFrom, &c.revision, &c.Report, &c.HasWriter)
+		&finalized.number, &finalized.hash, &c.HaltReason, &c.RewindFrom, &c.Revision, &c.Report, &c.HasWriter)
 	c.Indexed, c.Safe, c.Finalized = indexed.ref(), safe.ref(), finalized.ref()
 	return &c, err
 }
@@ -145,7 +145,7 @@ func (tx *Tx) MoveMarks(ctx context.Context, read *Chain, marks chain.Marks) err
 	tag, err := tx.conn.Exec(ctx, `UPDATE finalityd.chains SET revision = revision + 1, oldest_block = $3,
 			indexed_number = $4, indexed_hash = $5, safe_number = $6, safe_hash = $7, finalized_number = $8, finalized_hash = $9
 		WHERE id = $1 AND revision = $2`,
-		read.ID, read.revision, marks.Oldest, indexed.number, indexed.hash, safe.number, safe.hash, finalized.number, finalized.hash)
+		read.ID, read.Revision, marks.Oldest, indexed.number, indexed.hash, safe.number, safe.hash, finalized.number, finalized.hash)
 	if err == nil && tag.RowsAffected() == 0 {
 		return ErrChainChanged
 	}

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/finalityd/finalityd/wire"
 )
 
@@ -25,14 +27,18 @@ func (tx *Tx) Emit(event NewEvent) { tx.events = append(tx.events, event) }
 // eventID is the public id of the event at a position. Ids sort in the order of the log.
 func eventID(position, salt int64) string { return fmt.Sprintf("evt_%016x%08x", position, salt) }
 
-func (tx *Tx) queueEvents() error {
-	if len(tx.events) == 0 {
-		return nil
+func (tx *Tx) queueEvents() {
+	if len(tx.events) > 0 {
+		queueInChunks(&tx.queued, tx.events, appendEvents)
+		tx.Hint(TopicEvents)
 	}
+}
+
+func appendEvents(batch *pgx.Batch, events []NewEvent) error {
 	var chains []uint64
 	var types, subjects, addresses []string
 	var data [][]byte
-	for _, event := range tx.events {
+	for _, event := range events {
 		encoded, err := json.Marshal(event.Data)
 		if err != nil {
 			return err
@@ -45,13 +51,12 @@ func (tx *Tx) queueEvents() error {
 		}
 		addresses = append(addresses, strings.Join(concerned, " "))
 	}
-	tx.queued.Queue(`WITH counter AS (
+	batch.Queue(`WITH counter AS (
 			UPDATE finalityd.event_counter SET position = position + $1 RETURNING position - $1 AS base)
 		INSERT INTO finalityd.events (position, salt, chain_id, type, subject, created_at, data, addresses)
 		SELECT base + n, $2, chain_id, type, subject, statement_timestamp(), data, string_to_array(addresses, ' ')
 		FROM counter, unnest($3::bigint[], $4::text[], $5::text[], $6::json[], $7::text[])
 			WITH ORDINALITY AS e (chain_id, type, subject, data, addresses, n)`,
-		len(tx.events), int64(rand.Uint32()), chains, types, subjects, data, addresses)
-	tx.Hint(TopicEvents)
+		len(events), int64(rand.Uint32()), chains, types, subjects, data, addresses)
 	return nil
 }

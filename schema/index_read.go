@@ -2,7 +2,6 @@ package schema
 
 import (
 	"context"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/holiman/uint256"
@@ -35,9 +34,9 @@ func (a *amountColumn) ScanBytes(src []byte) error {
 
 func (r Reader) blockWhere(ctx context.Context, c *Chain, condition string, value any) (wire.Block, error) {
 	return queryOne(ctx, r, func(row pgx.CollectableRow) (b wire.Block, err error) {
-		var seconds int64
+		var seconds uint64
 		err = row.Scan(&b.Number, (*hexColumn)(&b.Hash), (*hexColumn)(&b.ParentHash), &seconds, &b.TransactionCount)
-		b.Timestamp = time.Unix(seconds, 0).UTC()
+		b.Timestamp = chain.Timestamp(seconds)
 		return b, err
 	}, `SELECT block_number, hash, parent_hash, block_time, transaction_count FROM `+blocksTable.of(c.ID)+`
 		WHERE `+condition+` AND block_number + 0 >= $2`, value, c.Oldest)

@@ -2,8 +2,7 @@ package schema
 
 import (
 	"context"
-	"strings"
-	"time"
+	"encoding/binary"
 
 	"github.com/jackc/pgx/v5"
 
@@ -27,44 +26,61 @@ const withoutBitmaps = `SET LOCAL enable_bitmapscan = off`
 // Transfers returns up to limit transfers in the order of the chain, each with its position in its block.
 func (r Reader) Transfers(ctx context.Context, c *Chain, filter TransferFilter, limit int) ([]Placed[wire.Transfer], error) {
 	sql, args := transfersQuery(c, filter, limit)
-	if _, err := r.conn.Exec(ctx, withoutBitmaps); err != nil {
-		return nil, err
-	}
-	return queryAll(ctx, r, func(row pgx.CollectableRow) (placed Placed[wire.Transfer], err error) {
+	var batch pgx.Batch
+	var page []Placed[wire.Transfer]
+	batch.Queue(withoutBitmaps)
+	collect(&batch, &page, func(row pgx.CollectableRow) (placed Placed[wire.Transfer], err error) {
 		t := &placed.Item
-		var seconds int64
+		var seconds uint64
 		err = row.Scan(&t.BlockNumber, &placed.Position, &t.LogIndex, (*hexColumn)(&t.Hash), (*hexColumn)(&t.Token), (*hexColumn)(&t.From),
 			(*hexColumn)(&t.To), (*amountColumn)(&t.Amount), (*hexColumn)(&t.BlockHash), &seconds)
-		t.BlockTime = time.Unix(seconds, 0).UTC()
+		t.BlockTime = chain.Timestamp(seconds)
 		return placed, err
 	}, sql, args)
+	err := r.send(ctx, &batch)
+	return page, err
+}
+
+// addressKey puts an address's transfers side by side in an index, in the order of their blocks. It is
+// part of the storage format. Addresses are told apart by their last bytes, the very last counting most,
+// since vanity and system addresses share the first. Keys only locate, and their sum cannot overflow.
+func addressKey(address chain.Address, height uint64) int64 {
+	return int64(1<<63|binary.LittleEndian.Uint64(address[12:])>>8<<7) + int64(height)
 }
 
 // transfersQuery walks an index in block order and sorts only within a block, so a page costs the
 // same however many transfers an address has.
 func transfersQuery(c *Chain, filter TransferFilter, limit int) (string, pgx.NamedArgs) {
-	args := pgx.NamedArgs{"start": max(filter.FromBlock, c.Oldest), "block": filter.FromBlock, "position": filter.FromPosition, "limit": limit}
-	where := `block_number >= @start AND (block_number + 0 > @block OR position >= @position::bigint)`
-	if filter.Block != nil {
-		where, args["only"] = where+` AND block_number = @only`, *filter.Block
+	first, last := max(filter.FromBlock, c.Oldest), uint64(0)
+	if c.Indexed != nil {
+		last = c.Indexed.Number
 	}
+	if only := filter.Block; only != nil {
+		first, last = max(first, *only), min(last, *only)
+	}
+	args := pgx.NamedArgs{"first": first, "last": last, "block": filter.FromBlock, "position": filter.FromPosition, "limit": limit}
+	where := `block_number BETWEEN @first AND @last AND (block_number + 0 > @block OR position >= @position::bigint)`
 	if filter.Token != nil {
-		token := `token`
-		if filter.Address != nil {
-			token += ` || ''` // so that the address picks the index: a token is nearly always the busier
-		}
-		where, args["token"] = where+` AND `+token+` = @token`, filter.Token[:]
+		where, args["token"] = where+` AND token = @token`, filter.Token[:]
 	}
-	sides := []string{where}
-	if filter.Address != nil {
-		args["address"] = filter.Address[:]
-		sides = []string{where + ` AND sender = @address`, where + ` AND recipient = @address`}
+	walk := func(condition, order string) string {
+		return `(SELECT block_number, position, log_index, hash, token, sender, recipient, amount FROM ` + transfersTable.of(c.ID) +
+			` WHERE ` + condition + ` ORDER BY ` + order + `, position LIMIT @limit)`
 	}
-	const inOrder = ` ORDER BY block_number, position LIMIT @limit`
-	for i, side := range sides {
-		sides[i] = `(SELECT block_number, position, log_index, hash, token, sender, recipient, amount FROM ` + transfersTable.of(c.ID) + ` WHERE ` + side + inOrder + `)`
+	walkAddress := func(column string, address chain.Address) string {
+		args["address"], args["low"], args["high"] = address[:], addressKey(address, first), addressKey(address, last)
+		return walk(where+` AND `+column+` = @address AND `+column+`_key BETWEEN @low AND @high`, column+`_key`)
 	}
-	return `SELECT page.*, block.* FROM (SELECT * FROM (` + strings.Join(sides, ` UNION `) + `) AS sides` + inOrder + `) AS page,
+	var found string
+	switch {
+	case filter.Address != nil: // a token is nearly always the busier
+		found = walkAddress("sender", *filter.Address) + ` UNION ` + walkAddress("recipient", *filter.Address)
+	case filter.Token != nil:
+		found = walkAddress("token", *filter.Token)
+	default:
+		found = walk(where, `block_number`)
+	}
+	return `SELECT page.*, block.* FROM (SELECT * FROM (` + found + `) AS found ORDER BY block_number, position LIMIT @limit) AS page,
 		LATERAL (SELECT hash, block_time FROM ` + blocksTable.of(c.ID) + ` WHERE block_number = page.block_number OFFSET 0) AS block
 		ORDER BY block_number, position`, args
 }

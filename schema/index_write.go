@@ -30,7 +30,7 @@ func (tx *Tx) AppendBlocks(ctx context.Context, p Partition, blocks []IndexBlock
 	}{
 		{blocksTable, "block_time, transaction_count, hash, parent_hash", encodeBlock},
 		{transactionsTable, "hash_key, slot_key, nonce, position, succeeded, hash, sender, recipient, value", encodeTransactions},
-		{transfersTable, "log_index, position, hash, token, sender, recipient, amount", encodeTransfers},
+		{transfersTable, "log_index, position, hash, token, sender, recipient, amount, token_key, sender_key, recipient_key", encodeTransfers},
 		{locatorsTable, "key, hash", encodeLocators},
 	} {
 		err := tx.copyInto(ctx, load.table.leaf(p)+" (chain_id, block_number, "+load.columns+")", func(rows *copyRows) {
@@ -98,7 +98,7 @@ func encodeTransfers(rows *copyRows, chainID uint64, block IndexBlock) {
 			if !ok || transfer.Asset != chain.ERC20 {
 				continue
 			}
-			rows.indexRow(chainID, block.Number, 7)
+			rows.indexRow(chainID, block.Number, 10)
 			rows.int8(log.Index)
 			rows.int4(position)
 			rows.bytes(tx.Hash[:])
@@ -106,6 +106,9 @@ func encodeTransfers(rows *copyRows, chainID uint64, block IndexBlock) {
 			rows.bytes(transfer.From[:])
 			rows.bytes(transfer.To[:])
 			rows.amount(&transfer.Amount)
+			rows.int8(uint64(addressKey(transfer.Token, block.Number)))
+			rows.int8(uint64(addressKey(transfer.From, block.Number)))
+			rows.int8(uint64(addressKey(transfer.To, block.Number)))
 			position++
 		}
 	}

@@ -38,15 +38,12 @@ func ChainLease(chainID uint64) string { return "chain:" + strconv.FormatUint(ch
 
 // WriteUnder is Write for the holder of a lease. Such writes take turns, with each other and with a takeover.
 func (s *Store) WriteUnder(ctx context.Context, lease Lease, write func(*Tx) error) error {
-	return s.Write(ctx, func(tx *Tx) error {
-		var epoch int64
-		var fence pgx.Batch
-		queueLeaseLock(&fence, lease.name)
-		fence.Queue(`SELECT epoch FROM finalityd.leases WHERE name = $1`, lease.name).
-			QueryRow(func(row pgx.Row) error { return row.Scan(&epoch) })
-		if err := tx.conn.SendBatch(ctx, &fence).Close(); err != nil {
-			return err
-		}
+	var epoch int64
+	var fence pgx.Batch
+	queueLeaseLock(&fence, lease.name)
+	fence.Queue(`SELECT epoch FROM finalityd.leases WHERE name = $1`, lease.name).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&epoch) })
+	return s.writeAfter(ctx, &fence, func(tx *Tx) error {
 		if epoch != lease.epoch {
 			return ErrLeaseLost
 		}

@@ -16,7 +16,7 @@ type indexTable struct {
 var (
 	blocksTable       = indexTable{"blocks", []string{"hash"}}
 	transactionsTable = indexTable{"transactions", []string{"block_number", "hash_key", "slot_key"}}
-	transfersTable    = indexTable{"transfers", []string{"block_number", "sender, block_number", "recipient, block_number", "token, block_number"}}
+	transfersTable    = indexTable{"transfers", []string{"block_number", "token_key", "sender_key", "recipient_key"}}
 	locatorsTable     = indexTable{"locators", []string{"block_number", "key"}}
 
 	indexTables = []indexTable{blocksTable, transactionsTable, transfersTable, locatorsTable}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,7 +39,9 @@ func checkCheap(t *testing.T, store *Store, settings string, queries map[string]
 		execSQL(t, store, stage)
 		for name, query := range queries {
 			plans, err := Get(t.Context(), store, func(r Reader) ([]struct{ Plan planNode }, error) {
-				if _, err := r.conn.Exec(t.Context(), settings); err != nil {
+				var batch pgx.Batch
+				batch.Queue(settings)
+				if err := r.send(t.Context(), &batch); err != nil {
 					return nil, err
 				}
 				sql, args := query()
@@ -79,16 +82,27 @@ func TestNoFilterScansTheRequests(t *testing.T) {
 
 func TestAPageOfTransfersCostsTheSameForAnyAddress(t *testing.T) {
 	t.Parallel()
-	store, ctx, busy, rare := openReplica(t, pgtest.URL(t)), t.Context(), chain.Address{1}, chain.Address{2}
+	store, ctx, busy, rare := openReplica(t, pgtest.URL(t)), t.Context(), chain.Address{19: 1}, chain.Address{19: 2}
 	require.NoError(t, store.AddChain(ctx, 1, wire.Finalized))
+	blocks := make([]IndexBlock, 600)
+	for number := range blocks {
+		logs := make([]chain.Log, 50)
+		for i := range logs {
+			party, recipient := busy, busy
+			if number == 580 && i == 0 {
+				party = rare
+			}
+			if i%2 == 1 {
+				recipient = chain.Address{17: byte(i), 18: byte(number), 19: 3}
+			}
+			logs[i] = transferLog(party, party, recipient)
+		}
+		blocks[number].Block = blockAt(uint64(number), chain.Tx{Receipt: chain.Receipt{Logs: logs}})
+	}
 	require.NoError(t, store.Write(ctx, func(tx *Tx) error {
 		first, second := Partition{ChainID: 1, End: 300}, Partition{ChainID: 1, First: 300, End: 600}
 		err := errors.Join(tx.AddPartition(ctx, first), tx.AddPartition(ctx, second))
-		_, blocksErr := tx.conn.Exec(ctx, `INSERT INTO finalityd.blocks SELECT 1, n, n, now(), 0, '', '' FROM generate_series(0, 599) n`)
-		_, transfersErr := tx.conn.Exec(ctx, `INSERT INTO finalityd.transfers (chain_id, block_number, log_index, position, hash, token, sender, recipient, amount)
-			SELECT 1, n / 50, n, n % 50, '', party, party, CASE WHEN n % 2 = 0 THEN $1::bytea ELSE int4send(n) END, ''
-			FROM generate_series(0, 29999) n, LATERAL (SELECT CASE WHEN n = 29000 THEN $2::bytea ELSE $1::bytea END AS party) p`, busy[:], rare[:])
-		return errors.Join(err, blocksErr, transfersErr, tx.BuildIndexes(ctx, first), tx.BuildIndexes(ctx, second))
+		return errors.Join(err, tx.AppendBlocks(ctx, first, blocks[:300]), tx.AppendBlocks(ctx, second, blocks[300:]), tx.BuildIndexes(ctx, first), tx.BuildIndexes(ctx, second))
 	}))
 
 	queries := map[string]func() (string, pgx.NamedArgs){}
@@ -96,7 +110,12 @@ func TestAPageOfTransfersCostsTheSameForAnyAddress(t *testing.T) {
 		"all": {}, "block": {Block: new(uint64(400))}, "busy address": {Address: &busy}, "later page": {Address: &busy, FromBlock: 250, FromPosition: 7},
 		"rare address": {Address: &rare}, "busy token": {Token: &busy}, "rare token": {Token: &rare}, "rare address, busy token": {Address: &rare, Token: &busy},
 	} {
-		queries[name] = func() (string, pgx.NamedArgs) { return transfersQuery(&Chain{ID: 1}, filter, 10) }
+		queries[name] = func() (string, pgx.NamedArgs) { return transfersQuery(&Chain{ID: 1, Marks: chain.Marks{Indexed: &blocks[599].Ref}}, filter, 10) }
 	}
 	checkCheap(t, store, withoutBitmaps, queries)
+}
+
+func transferLog(token, from, to chain.Address) chain.Log {
+	topics := []chain.Hash{chain.TransferTopic, common.BytesToHash(from[:]), common.BytesToHash(to[:])}
+	return chain.Log{Address: token, Topics: topics, Data: common.LeftPadBytes([]byte{1}, 32)}
 }

@@ -2,7 +2,7 @@ package schema
 
 import (
 	"context"
-	"time"
+	"math"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -36,15 +36,40 @@ func (r Reader) Claims(ctx context.Context, chainID uint64, keys []chain.Key) ([
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	// The subquery hides the array from the planner, which would otherwise weigh each element.
-	return queryAll(ctx, r, func(row pgx.CollectableRow) (claim Claim, err error) {
-		err = row.Scan((*int64)(&claim.Key), (*[16]byte)(&claim.RequestID))
-		return claim, err
-	}, `SELECT key, request_id FROM finalityd.request_keys WHERE key = ANY((SELECT $2::bigint[])::bigint[]) AND chain_id + 0 = $1`,
-		chainID, keyArray(keys))
+	return queryAll(ctx, r, scanClaim, selectClaims, chainID, keyArray(keys))
 }
 
-// AddClaims has every later block matched against the keys.
+const selectClaims = `SELECT key, request_id FROM finalityd.request_keys WHERE key = ANY($2) AND chain_id + 0 = $1`
+
+func scanClaim(row pgx.CollectableRow) (claim Claim, err error) {
+	err = row.Scan((*int64)(&claim.Key), (*[16]byte)(&claim.RequestID))
+	return claim, err
+}
+
+// KeyPage is a run of stored keys.
+type KeyPage struct {
+	// Keys has every key of the chain up to Through, and perhaps another chain's.
+	Keys    []chain.Key
+	Through chain.Key
+}
+
+// ClaimedKeys reads up to limit stored keys, of whatever chain, from one key upwards.
+func (r Reader) ClaimedKeys(ctx context.Context, chainID uint64, from chain.Key, limit int) (KeyPage, error) {
+	var keys []int64
+	var last *int64
+	_, err := queryOne(ctx, r, scanInto(&keys, &last), `SELECT array_agg(key) FILTER (WHERE chain_id = $1), CASE count(*) WHEN $3 THEN max(key) END
+		FROM (SELECT key, chain_id FROM finalityd.request_keys WHERE key >= $2 ORDER BY key LIMIT $3) AS page`, chainID, int64(from), limit)
+	page := KeyPage{Through: math.MaxInt64}
+	if last != nil { // the limit may have cut off this chain's claim to the last key
+		keys, page.Through = append(keys, *last), chain.Key(*last)
+	}
+	for _, key := range keys {
+		page.Keys = append(page.Keys, chain.Key(key))
+	}
+	return page, err
+}
+
+// AddClaims has every later block matched against the keys. It is for the chain's writer alone.
 func (tx *Tx) AddClaims(chainID uint64, claims []Claim) {
 	if len(claims) == 0 {
 		return
@@ -86,8 +111,10 @@ func (r Reader) RequestsInSlots(ctx context.Context, chainID uint64, slots []cha
 
 // RequestsRestingOn returns the requests that have evidence at or above a height.
 func (r Reader) RequestsRestingOn(ctx context.Context, chainID, from uint64) ([]uuid.UUID, error) {
-	return queryAll(ctx, r, scanID, `SELECT id FROM finalityd.requests WHERE chain_id = $1 AND evidence_block >= $2`, chainID, from)
+	return queryAll(ctx, r, scanID, selectRestingOn, chainID, from)
 }
+
+const selectRestingOn = `SELECT id FROM finalityd.requests WHERE chain_id = $1 AND evidence_block >= $2`
 
 // highestSightingBelow returns the highest block below a height in which any request has seen a transaction, or nil.
 func (r Reader) highestSightingBelow(ctx context.Context, chainID, height uint64) (*chain.Ref, error) {
@@ -103,20 +130,4 @@ func (r Reader) highestSightingBelow(ctx context.Context, chainID, height uint64
 		}
 	}
 	return highest, err
-}
-
-// WokenRequests returns up to limit requests whose settle.Wake has been reached. tipTime is the time of
-// the newest block. A request that has been put off is left to its task, or each step would try it again.
-func (r Reader) WokenRequests(ctx context.Context, chainID uint64, at settle.Context, tipTime uint64, limit int) ([]uuid.UUID, error) {
-	var overdue *time.Time
-	if at.DeadLetterAfter > 0 {
-		overdue = new(at.Now.Add(-at.DeadLetterAfter))
-	}
-	reached := func(column, value string) string {
-		return `(SELECT id FROM finalityd.requests WHERE chain_id = $1 AND ` + column + ` <= ` + value + `
-			AND (SELECT due_at > now() FROM finalityd.tasks WHERE request_id = id AND kind || '' = 'decide') IS NOT TRUE ORDER BY ` + column + ` LIMIT $2)`
-	}
-	return queryAll(ctx, r, scanID, reached("wake_indexed", "$3")+` UNION ALL `+reached("wake_safe", "$4")+` UNION ALL `+
-		reached("wake_finalized", "$5")+` UNION ALL `+reached("wake_block_time", "$6")+` UNION ALL `+reached("waiting_since", "$7")+` LIMIT $2`,
-		chainID, limit, nullRefOf(at.Indexed).number, nullRefOf(at.Safe).number, nullRefOf(at.Finalized).number, tipTime, overdue)
 }

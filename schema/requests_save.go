@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/finalityd/finalityd/settle"
 	"github.com/finalityd/finalityd/wire"
@@ -29,11 +31,18 @@ type requestRows struct {
 }
 
 const (
-	requestColumns = `id, chain_id, terms, evidence, state, status, may_still_land, operation_id, sender, nonce,
+	searchColumns = `status, may_still_land, operation_id, sender, nonce,
 		winner_hash, evidence_block, wake_indexed, wake_safe, wake_finalized, wake_block_time, waiting_since`
+	requestColumns = `id, chain_id, terms, evidence, state, ` + searchColumns
 	unnestRequests = `unnest($1::uuid[], $2::bigint[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bool[], $8::text[],
 		$9::bytea[], $10::bigint[], $11::bytea[], $12::bigint[], $13::bigint[], $14::bigint[], $15::bigint[], $16::bigint[],
 		$17::timestamptz[]) AS new (` + requestColumns + `)`
+	// A document that is null has not changed. Rows are named by ctid, which their locks keep stable, because
+	// the plan of a join by id would depend on the table's size when it was made.
+	updateRequests = `UPDATE finalityd.requests AS old SET revision = revision + 1, terms = coalesce(new.terms, old.terms),
+			evidence = coalesce(new.evidence, old.evidence), state = coalesce(new.state, old.state),
+			(` + searchColumns + `) = (SELECT ` + searchColumns + ` FROM (SELECT new.*) AS copies)
+		FROM ` + unnestRequests + ` WHERE old.ctid = (SELECT ctid FROM finalityd.requests WHERE id = new.id)`
 )
 
 func (r *requestRows) args() []any {
@@ -70,8 +79,15 @@ func (r *requestRows) add(request *settle.Request, docs documents) {
 	r.waitingSince = append(r.waitingSince, state.Wake.WaitingSince)
 }
 
-func (d documents) equal(other documents) bool {
-	return bytes.Equal(d.terms, other.terms) && bytes.Equal(d.evidence, other.evidence) && bytes.Equal(d.state, other.state)
+// without leaves out the documents that are stored already.
+func (d documents) without(stored documents) documents {
+	unlessSame := func(document, stored []byte) []byte {
+		if bytes.Equal(document, stored) {
+			return nil
+		}
+		return document
+	}
+	return documents{unlessSame(d.terms, stored.terms), unlessSame(d.evidence, stored.evidence), unlessSame(d.state, stored.state)}
 }
 
 // Unsaved reports whether the request is new, or differs from what was read.
@@ -80,44 +96,56 @@ func (r *Record) Unsaved() bool {
 		return true
 	}
 	docs, err := documentsOf(r.Request)
-	return err != nil || !docs.equal(r.stored) // Save reports the error
+	docs = docs.without(r.stored)
+	return err != nil || docs.terms != nil || docs.evidence != nil || docs.state != nil // the commit reports the error
 }
 
 // Save stores new requests, and locked ones that have changed, with their history and events. A
-// new request is a Record around a bare settle.Request. Call it once a transaction.
+// new request is a Record around a bare settle.Request. Call it once a transaction, and leave the
+// requests alone afterwards.
 //
 // What follows from a change, whoever makes it, starts here: broadcast work and operation.conflict.
 func (tx *Tx) Save(ctx context.Context, records []*Record) error {
-	var added, changed requestRows
 	var written []*Record
+	for _, record := range records {
+		if !record.Unsaved() {
+			continue
+		}
+		written = append(written, record)
+		tx.countStatus(record.ChainID, record.storedStatus, record.State.Status)
+		for _, change := range record.Changes {
+			if change.Event != nil {
+				tx.Emit(NewEvent{ChainID: record.ChainID, Type: wire.EventType(change.Entry.Type), Subject: record.ID.String(), Data: change.Event})
+			}
+		}
+	}
+	queueInChunks(&tx.queued, written, func(batch *pgx.Batch, chunk []*Record) error {
+		return errors.Join(writeRequests(batch, chunk), appendHistory(batch, chunk))
+	})
+	tx.scheduleBroadcast(written)
+	return tx.reportConflicts(ctx, written)
+}
+
+func writeRequests(batch *pgx.Batch, records []*Record) error {
+	var added, changed requestRows
 	for _, record := range records {
 		docs, err := documentsOf(record.Request)
 		if err != nil {
 			return err
 		}
-		switch {
-		case record.revision == 0:
+		if record.revision == 0 {
 			added.add(record.Request, docs)
-		case !docs.equal(record.stored):
-			changed.add(record.Request, docs)
-		default:
-			continue
+		} else {
+			changed.add(record.Request, docs.without(record.stored))
 		}
-		written = append(written, record)
-		tx.countStatus(record.ChainID, record.storedStatus, record.State.Status)
 	}
 	if len(added.id) > 0 {
-		tx.queued.Queue(`INSERT INTO finalityd.requests (`+requestColumns+`) SELECT * FROM `+unnestRequests, added.args()...)
+		batch.Queue(`INSERT INTO finalityd.requests (`+requestColumns+`) SELECT * FROM `+unnestRequests, added.args()...)
 	}
 	if len(changed.id) > 0 {
-		tx.queued.Queue(`UPDATE finalityd.requests SET revision = revision + 1, (`+requestColumns+`) = ROW(new.*)
-			FROM `+unnestRequests+` WHERE requests.id = new.id AND requests.id = ANY($1)`, changed.args()...)
+		batch.Queue(updateRequests, changed.args()...)
 	}
-	tx.scheduleBroadcast(written)
-	if err := tx.saveChanges(records); err != nil {
-		return err
-	}
-	return tx.reportConflicts(ctx, written)
+	return nil
 }
 
 // SaveForWriter is Save for changes that the chain's writer must then decide on.
@@ -132,7 +160,7 @@ func (tx *Tx) SaveForWriter(ctx context.Context, records []*Record) error {
 	return tx.Save(ctx, records)
 }
 
-func (tx *Tx) saveChanges(records []*Record) error {
+func appendHistory(batch *pgx.Batch, records []*Record) error {
 	var ids [][16]byte
 	var entries [][]byte
 	for _, record := range records {
@@ -142,14 +170,10 @@ func (tx *Tx) saveChanges(records []*Record) error {
 				return err
 			}
 			ids, entries = append(ids, record.ID), append(entries, entry)
-			if change.Event != nil {
-				tx.Emit(NewEvent{ChainID: record.ChainID, Type: wire.EventType(change.Entry.Type), Subject: record.ID.String(), Data: change.Event})
-			}
 		}
 	}
 	if len(ids) > 0 {
-		tx.queued.Queue(`INSERT INTO finalityd.request_history (request_id, entry)
-			SELECT * FROM unnest($1::uuid[], $2::json[])`, ids, entries)
+		batch.Queue(`INSERT INTO finalityd.request_history (request_id, entry) SELECT * FROM unnest($1::uuid[], $2::json[])`, ids, entries)
 	}
 	return nil
 }

@@ -101,8 +101,7 @@ func (tx *Tx) SaveSendings(sendings []*Sending) {
 // DueSends returns the requests whose send task is due, oldest first. Among those that came due
 // together, the limit cuts off the highest nonces.
 func (r Reader) DueSends(ctx context.Context, chainID uint64, route string, repeats bool, limit int) ([]uuid.UUID, error) {
-	return queryAll(ctx, r, scanID, `SELECT request_id FROM finalityd.tasks
-		WHERE kind = $2 AND chain_id = $1 AND (rounds > 0) = $3 AND due_at <= now()
+	return queryAll(ctx, r, scanID, `SELECT request_id FROM `+dueTasks+`
 		ORDER BY due_at, (SELECT nonce FROM finalityd.requests WHERE id = request_id) LIMIT $4`,
 		chainID, string(TaskSend(route)), repeats, limit)
 }
@@ -115,12 +114,12 @@ func (r Reader) DueSends(ctx context.Context, chainID uint64, route string, repe
 // marking the other request, needs no lock out of order.
 func (r Reader) BytesToSend(ctx context.Context, lease Lease, id uuid.UUID, hash chain.Hash) (raw []byte, err error) {
 	var epoch int64
-	err = r.conn.QueryRow(ctx, `SELECT epoch, (
+	_, err = queryOne(ctx, r, scanInto(&epoch, &raw), `SELECT epoch, (
 			SELECT raw FROM finalityd.signed_bytes JOIN finalityd.requests AS own ON id = request_id
 			WHERE request_id = $2 AND hash = $3 AND status || '' = $4 AND (cancels OR NOT EXISTS (
 				SELECT FROM finalityd.requests WHERE operation_id = own.operation_id AND id <> own.id AND status NOT IN ($5, $6))))
 		FROM finalityd.leases WHERE name = $1`,
-		lease.name, [16]byte(id), hash[:], string(wire.Pending), string(wire.Failed), string(wire.Cancelled)).Scan(&epoch, &raw)
+		lease.name, [16]byte(id), hash[:], string(wire.Pending), string(wire.Failed), string(wire.Cancelled))
 	switch {
 	case err != nil:
 		return nil, err

@@ -30,6 +30,7 @@ var errCannotConnect = errors.New("cannot connect to the database")
 type Store struct {
 	pool       *pgxpool.Pool
 	background *pgxpool.Pool
+	planning   planning
 	hints      *hints
 	created    bool
 	pooled     bool
@@ -40,7 +41,6 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	if err != nil {
 		return nil, errors.New("the database URL is malformed: write it as postgres://user:password@host:5432/name, with special characters percent-encoded")
 	}
-	// Callers' filters need plans that are made for their real arguments.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	config.ConnConfig.RuntimeParams["application_name"] = "finalityd"
 	if config.ConnConfig.ConnectTimeout == 0 {
@@ -60,14 +60,14 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{hints: newHints()}
+	store := &Store{planning: planEachTime, hints: newHints()}
 	if store.pooled, err = behindPooler(ctx, config.ConnConfig); err != nil {
 		return nil, withoutURL(err)
 	}
 	if store.pool, err = openPool(ctx, config, callerConnections); err != nil {
 		return nil, err
 	}
-	if !store.pooled { // prepared statements spare the writer most of its planning, but are session state
+	if !store.pooled { // only a prepared statement keeps its plan, and that is session state
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement
 	}
 	if store.background, err = openPool(ctx, config, backgroundConnections); err != nil {
@@ -105,9 +105,10 @@ func openPool(ctx context.Context, config *pgxpool.Config, size int32) (*pgxpool
 }
 
 // Background returns the same store on connections of its own, which no flood of callers can use up.
+// It plans each statement once, so it is not for filters.
 func (s *Store) Background() *Store {
 	background := *s
-	background.pool = s.background
+	background.pool, background.planning = s.background, planOnce
 	return &background
 }
 

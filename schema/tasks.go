@@ -30,14 +30,20 @@ type Task struct {
 	Delay time.Duration
 }
 
+// dueTasks takes the chain, the kind and whether repeats are wanted. The subquery hides the last from the
+// planner, which would fold a false into rounds <= 0. The index does not have that, and would be walked.
+const dueTasks = `finalityd.tasks WHERE kind = $2 AND chain_id = $1 AND (rounds > 0) = (SELECT $3::boolean) AND due_at <= now()`
+
 // DueTasks returns tasks whose time has come, oldest first: those not tried yet, or else the repeats.
 func (r Reader) DueTasks(ctx context.Context, chainID uint64, kind TaskKind, repeats bool, limit int) ([]Task, error) {
-	return queryAll(ctx, r, func(row pgx.CollectableRow) (task Task, err error) {
-		err = row.Scan(&task.RequestID, &task.Rounds)
-		return task, err
-	}, `SELECT request_id, rounds FROM finalityd.tasks
-		WHERE kind = $2 AND chain_id = $1 AND (rounds > 0) = $3 AND due_at <= now() ORDER BY due_at LIMIT $4`,
-		chainID, string(kind), repeats, limit)
+	return queryAll(ctx, r, scanTask, selectDueTasks, chainID, string(kind), repeats, limit)
+}
+
+const selectDueTasks = `SELECT request_id, rounds FROM ` + dueTasks + ` ORDER BY due_at LIMIT $4`
+
+func scanTask(row pgx.CollectableRow) (task Task, err error) {
+	err = row.Scan((*[16]byte)(&task.RequestID), &task.Rounds)
+	return task, err
 }
 
 // Schedule adds tasks, or replaces those of the same request and kind.

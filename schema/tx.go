@@ -9,37 +9,45 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// ErrNotFound is returned for a row that does not exist.
-var ErrNotFound = errors.New("not found")
-
 // Every query here is written for an index. Young partitions and queues have no useful statistics,
-// so the planner is told as much; that inflates costs, which would switch the JIT on.
-const plannerSettings = `SET LOCAL enable_seqscan = off; SET LOCAL jit = off;`
-
-// A replica that freezes inside a transaction must not keep its locks.
-const idleLimit = `SET LOCAL idle_in_transaction_session_timeout = '10s';`
+// so the planner is told as much; that inflates costs, which would switch the JIT on. A replica that
+// freezes inside a transaction must not keep its locks.
+const commonSettings = `SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
+	set_config('idle_in_transaction_session_timeout', '10s', true), `
 
 // waitLimit is below usualSilence, so that a slow read or a long wait for a lock is ended by the
 // server, and is not taken for a dead connection.
-const waitLimit = `'15s';`
+const waitLimit = `'15s'`
+
+// planning is a value of plan_cache_mode.
+type planning string
 
 const (
-	beginRead  = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = ` + waitLimit + plannerSettings + idleLimit
-	beginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = ` + waitLimit + plannerSettings + idleLimit +
-		// What is acknowledged is on disk, whatever the server's default.
-		`SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
+	// planEachTime is for callers' filters, which need plans that are made for their real arguments.
+	planEachTime planning = "force_custom_plan"
+	// planOnce is for the daemon's own work. Most of its statements take longer to plan than to run.
+	planOnce planning = "force_generic_plan"
 )
 
-// Reader runs queries inside one transaction.
-type Reader struct {
-	conn *pgx.Conn
+func (p planning) settings() string {
+	return commonSettings + `set_config('plan_cache_mode', '` + string(p) + `', true), `
+}
+
+func (p planning) beginRead() []string {
+	return []string{`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`, p.settings() + `set_config('statement_timeout', ` + waitLimit + `, true)`}
+}
+
+func (p planning) beginWrite() []string {
+	return []string{`BEGIN ISOLATION LEVEL READ COMMITTED`, p.settings() + `set_config('lock_timeout', ` + waitLimit + `, true), ` +
+		// What is acknowledged is on disk, whatever the server's default.
+		`CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`}
 }
 
 // Tx is a transaction that writes. Statements whose results nobody needs are queued and travel
 // together with the commit, so the transaction's own reads do not see them.
 type Tx struct {
 	Reader
-	queued pgx.Batch
+	queued outbox
 	counts map[statusOnChain]int64
 	events []NewEvent
 	topics []Topic
@@ -47,11 +55,11 @@ type Tx struct {
 
 // Read runs read on one snapshot.
 func (s *Store) Read(ctx context.Context, read func(Reader) error) error {
-	return s.transact(ctx, beginRead, func(conn *pgx.Conn) error {
-		if err := read(Reader{conn}); err != nil {
+	return s.transact(ctx, s.planning.beginRead(), func(r Reader) error {
+		if err := read(r); err != nil || !r.begun() {
 			return err
 		}
-		_, err := conn.Exec(ctx, "COMMIT")
+		_, err := r.conn.Exec(ctx, "COMMIT")
 		return err
 	})
 }
@@ -67,22 +75,27 @@ func Get[T any](ctx context.Context, s *Store, read func(Reader) (T, error)) (va
 
 // Write runs write in a transaction and commits unless it fails. No node is called inside one.
 func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
-	return s.transact(ctx, beginWrite, func(conn *pgx.Conn) error {
-		tx := &Tx{Reader: Reader{conn}, counts: map[statusOnChain]int64{}}
+	return s.writeAfter(ctx, new(pgx.Batch), write)
+}
+
+// writeAfter is Write for a transaction whose first statements travel with its BEGIN.
+func (s *Store) writeAfter(ctx context.Context, first *pgx.Batch, write func(*Tx) error) error {
+	return s.transact(ctx, s.planning.beginWrite(), func(r Reader) error {
+		if err := r.send(ctx, first); err != nil {
+			return err
+		}
+		tx := &Tx{Reader: r, counts: map[statusOnChain]int64{}}
 		if err := write(tx); err != nil {
 			return err
 		}
 		tx.queueCounts()
-		if err := tx.queueEvents(); err != nil {
-			return err
-		}
+		tx.queueEvents()
 		s.hints.queue(tx)
-		tx.queued.Queue("COMMIT").Exec(checkCommitted)
-		if err := conn.SendBatch(ctx, &tx.queued).Close(); err != nil {
+		if err := tx.queued.commit(ctx, r); err != nil {
 			return err
 		}
 		s.hints.fire(tx.topics)
-		return checkReplicated(conn.PgConn())
+		return checkReplicated(r.conn.PgConn())
 	})
 }
 
@@ -94,7 +107,7 @@ func checkCommitted(tag pgconn.CommandTag) error {
 	return nil
 }
 
-func (s *Store) transact(ctx context.Context, begin string, body func(*pgx.Conn) error) (err error) {
+func (s *Store) transact(ctx context.Context, begin []string, body func(Reader) error) (err error) {
 	pooled, err := s.pool.Acquire(ctx)
 	if err != nil {
 		return withoutURL(err)
@@ -106,34 +119,15 @@ func (s *Store) transact(ctx context.Context, begin string, body func(*pgx.Conn)
 			s.reconnect()
 		}
 	}()
-	if _, err := pooled.Exec(ctx, begin); err != nil {
-		return err
-	}
-	if err := body(pooled.Conn()); err != nil {
+	r := Reader{pooled.Conn(), begin}
+	if err = body(r); err != nil && r.begun() {
 		_, _ = pooled.Exec(ctx, "ROLLBACK")
-		return err
 	}
-	return nil
+	return err
 }
 
 // leadsNowhere reports whether a connection fell silent or reached a demoted server. The others then do too.
 func leadsNowhere(err error) bool {
 	refusal, refused := errors.AsType[*pgconn.PgError](err)
 	return refused && refusal.Code == codeReadOnly || errors.Is(err, net.ErrClosed)
-}
-
-// queryAll runs a query and scans each row.
-func queryAll[T any](ctx context.Context, r Reader, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	rows, _ := r.conn.Query(ctx, sql, args...) // the rows carry the error
-	return pgx.CollectRows(rows, scan)
-}
-
-// queryOne scans the first row of a query, or returns ErrNotFound.
-func queryOne[T any](ctx context.Context, r Reader, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
-	rows, _ := r.conn.Query(ctx, sql, args...)
-	value, err := pgx.CollectOneRow(rows, scan)
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = ErrNotFound
-	}
-	return value, err
 }

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"math"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/finalityd/finalityd/internal/pgtest"
+	"github.com/finalityd/finalityd/wire"
 )
 
 func TestAWriteThatOverlooksAFailureIsNotAcknowledged(t *testing.T) {
@@ -19,6 +21,45 @@ func TestAWriteThatOverlooksAFailureIsNotAcknowledged(t *testing.T) {
 		return nil
 	})
 	require.ErrorIs(t, err, pgx.ErrTxCommitRollback)
+}
+
+func TestAReadIsOneSnapshotAndLeavesNoTransactionOpen(t *testing.T) {
+	store, ctx := openReplica(t, pgtest.URL(t)), t.Context()
+	require.NoError(t, store.Read(ctx, func(Reader) error { return nil }))
+	require.NoError(t, store.Read(ctx, func(r Reader) error {
+		for range 2 {
+			_, err := r.Chain(ctx, 1)
+			require.ErrorIs(t, err, ErrNotFound)
+			require.NoError(t, store.Background().AddChain(ctx, 1, wire.Finalized))
+		}
+		return nil
+	}))
+	_, err := Get(ctx, store, func(r Reader) (*Chain, error) { return r.Chain(ctx, 2) })
+	require.ErrorIs(t, err, ErrNotFound)
+	require.EqualValues(t, 1, store.pool.Stat().NewConnsCount(), "one that is left in a transaction would be replaced")
+}
+
+func TestManyEventsAreCommittedInOrderOrNotAtAll(t *testing.T) {
+	store, ctx := openReplica(t, pgtest.URL(t)), t.Context()
+	const count = 3*chunkRows + 1
+	emit := func(at int, odd NewEvent) error {
+		return store.Write(ctx, func(tx *Tx) error {
+			for i := range count {
+				tx.Emit(NewEvent{Subject: strconv.Itoa(i + 1)})
+			}
+			tx.events[at] = odd
+			return nil
+		})
+	}
+	for _, at := range []int{0, chunkRows, count - 2, count - 1} {
+		require.ErrorContains(t, emit(at, NewEvent{Data: math.NaN()}), "NaN", "encoding event %d", at)
+		require.ErrorContains(t, emit(at, NewEvent{ChainID: math.MaxUint64}), "int64", "binding event %d", at)
+		require.ErrorContains(t, emit(at, NewEvent{Subject: "\x00"}), "invalid byte", "storing event %d", at)
+	}
+	require.NoError(t, emit(0, NewEvent{Subject: "1"}))
+	var all, inPlace int
+	require.NoError(t, store.pool.QueryRow(ctx, `SELECT count(*), count(*) FILTER (WHERE subject = position::text) FROM finalityd.events`).Scan(&all, &inPlace))
+	require.Equal(t, [2]int{count, count}, [2]int{all, inPlace})
 }
 
 func TestMoreHintsThanOneNoticeHoldsAreCommitted(t *testing.T) {

@@ -119,8 +119,8 @@ func (r Reader) standings(ctx context.Context, watches string, args pgx.NamedArg
 			continue
 		}
 		firstOn[s.ChainID] = s
-		err := r.conn.QueryRow(ctx, `SELECT policy, indexed_number, `+selectSight+`, `+selectUntraced+` FROM finalityd.chains WHERE id = @chain`,
-			pgx.NamedArgs{"chain": s.ChainID}).Scan(&s.Policy, &s.Tip, &s.Sight, &s.Untraced)
+		_, err := queryOne(ctx, r, scanInto(&s.Policy, &s.Tip, &s.Sight, &s.Untraced),
+			`SELECT policy, indexed_number, `+selectSight+`, `+selectUntraced+` FROM finalityd.chains WHERE id = @chain`, pgx.NamedArgs{"chain": s.ChainID})
 		if err != nil {
 			return nil, err
 		}

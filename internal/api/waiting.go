@@ -7,25 +7,26 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/finalityd/finalityd/barrier"
+	"github.com/finalityd/finalityd/internal/batch"
 )
 
 // waiting is what a server's waiters share. The batchers' workers stay under the store's connections for callers.
 type waiting struct {
 	room barrier.Room
 	// Bare barriers have a batcher of their own, so that no slow read holds them up.
-	barriers, reads barrier.Batcher[probe, *finding]
-	requestReads    barrier.Batcher[uuid.UUID, *requestState]
-	feedReads       barrier.Batcher[feedQuery, feedPage]
+	barriers, reads batch.Batcher[probe, *finding]
+	requestReads    batch.Batcher[uuid.UUID, *requestState]
+	feedReads       batch.Batcher[feedQuery, feedPage]
 	// Look-ups before a deadline only shorten a wait, so they cannot use up the budget of those at it.
 	earlyInquiries, lateInquiries inquiries
 	metrics                       *barrierMetrics
 }
 
 func (s *Server) setUpWaiting() {
-	s.barriers = barrier.Batcher[probe, *finding]{Read: s.probeAll, Workers: 2, Size: 2000, Timeout: workTimeout}
-	s.reads = barrier.Batcher[probe, *finding]{Read: s.probeAll, Workers: 3, Size: 500, Timeout: workTimeout}
-	s.requestReads = barrier.Batcher[uuid.UUID, *requestState]{Read: s.readRequests, Workers: 3, Size: 500, Timeout: workTimeout}
-	s.feedReads = barrier.Batcher[feedQuery, feedPage]{Read: s.readFeeds, Workers: 2, Size: 500, Timeout: workTimeout}
+	s.barriers = batch.Batcher[probe, *finding]{Run: s.probeBarriers, Workers: 2, Size: 2000, Timeout: workTimeout}
+	s.reads = batch.Batcher[probe, *finding]{Run: s.probeReads, Workers: 3, Size: 500, Timeout: workTimeout}
+	s.requestReads = batch.Batcher[uuid.UUID, *requestState]{Run: s.readRequests, Workers: 3, Size: 500, Timeout: workTimeout}
+	s.feedReads = batch.Batcher[feedQuery, feedPage]{Run: s.readFeeds, Workers: 2, Size: 500, Timeout: workTimeout}
 	s.earlyInquiries = inquiries{PerSecond: 20, Burst: 100, Timeout: inquiryTimeout}
 	s.lateInquiries = inquiries{PerSecond: 100, Burst: 500, Timeout: inquiryTimeout}
 	s.metrics = newBarrierMetrics(s.chains)

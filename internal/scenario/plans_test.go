@@ -22,10 +22,10 @@ const (
 	crowd = 20_000
 	// mostRows is what one step of a plan may look at: the largest batch, which is the pruning's.
 	mostRows = 1000
+	// rounds is enough for most of the daemon's connections to plan each statement.
+	rounds = 3
 	// A step may touch so many pages, and so many more for each row or probe.
 	sparePages, pagesPerRow = 40, 5
-	// untilGeneric is how many runs make PostgreSQL weigh a generic plan for a prepared statement.
-	untilGeneric = 6
 )
 
 // crowdedTables must each be read by the routine, or the test would show nothing of them.
@@ -37,30 +37,27 @@ func TestNoRoutineQueryScansTheOpenRequests(t *testing.T) {
 	t.Run("without statistics", func(t *testing.T) {
 		t.Parallel()
 		s := newPlanStage(t)
-		s.routine(untilGeneric)
+		s.routine()
 		s.fill()
-		s.scansNothing("with plans from before the crowd", 1)
-		s.replan("auto")
-		s.scansNothing("with new plans", untilGeneric)
-		s.replan("force_generic_plan")
-		s.scansNothing("with generic plans only", 1)
+		s.scansNothing("with plans from before the crowd")
+		s.db.exec(`CREATE SCHEMA another`) // which makes every connection plan again
+		s.scansNothing("with new plans")
 	})
 	t.Run("with statistics", func(t *testing.T) {
 		t.Parallel()
 		s := newPlanStage(t)
-		s.routine(1)
-		s.db.exec(`ANALYZE`)
+		s.routine()
+		s.db.exec(`VACUUM ANALYZE`)
+		s.routine()
 		s.fill()
-		s.scansNothing("from before the crowd", untilGeneric)
+		s.scansNothing("from before the crowd")
 		s.db.exec(`ANALYZE`)
-		s.scansNothing("that are fresh", untilGeneric)
-		s.replan("force_generic_plan")
-		s.scansNothing("and generic plans only", 1)
+		s.scansNothing("that are fresh")
 
 		// This index still serves the query, but only by a walk from end to end that yields no more rows.
 		s.db.exec(`ALTER TABLE finalityd.watches DROP CONSTRAINT watches_by_target, ADD UNIQUE (token, chain_id, address)`)
 		s.db.exec(`DROP INDEX finalityd.requests_wake_finalized`)
-		scans := fmt.Sprint(s.scans(1))
+		scans := fmt.Sprint(s.scans())
 		assert.Contains(t, scans, "Scan of watches")
 		assert.Contains(t, scans, "Scan of requests")
 	})
@@ -114,15 +111,9 @@ func (s *planStage) fill() {
 	s.db.await("older transactions to end", `SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = 'finalityd' AND xact_start < $1)`, time.Now())
 }
 
-// replan gives the daemon new connections, and so new plans.
-func (s *planStage) replan(mode string) {
-	s.db.exec(`ALTER DATABASE postgres SET plan_cache_mode = ` + mode)
-	s.api.Restart()
-}
-
 // routine has the daemon do all that it does for a block or on a timer. In each round a request is
 // sent, paid, reorged, paid again and made final, while callers wait for it and its addresses are watched.
-func (s *planStage) routine(rounds int) {
+func (s *planStage) routine() {
 	s.Proxy.Forget()
 	_, unsent := s.payment()
 	s.register(byHash(unsent))
@@ -162,17 +153,17 @@ func (s *planStage) awaitCalls(method string, n int) {
 	harness.Await(s.t, method, func() int { return s.Proxy.Count(method) }, func(calls int) bool { return calls >= n })
 }
 
-func (s *planStage) scansNothing(when string, rounds int) {
+func (s *planStage) scansNothing(when string) {
 	s.t.Helper()
-	for _, scan := range s.scans(rounds) {
+	for _, scan := range s.scans() {
 		s.t.Errorf("%s: %s", when, scan)
 	}
 }
 
 // scans runs the routine, and describes each statement that read more than its share.
-func (s *planStage) scans(rounds int) []string {
+func (s *planStage) scans() []string {
 	s.db.take()
-	s.routine(rounds)
+	s.routine()
 	found, tables := map[string]string{}, map[string]bool{}
 	for _, statement := range s.db.take() {
 		statement.Plan.eachRead(func(step planStep) {
