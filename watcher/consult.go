@@ -26,7 +26,7 @@ func (w *Watcher) lineUp(reached uint64, need int) ([]*member, error) {
 			penalty[m] = 3
 		case s.trouble() != nil:
 			penalty[m] = 2
-		case s.outlook != nil && s.outlook.Head.Number < reached:
+		case s.lacks(reached):
 			penalty[m] = 1
 		}
 	}

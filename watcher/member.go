@@ -58,6 +58,8 @@ type memberState struct {
 	// subscribed is set while a subscription is open and not known to be silent.
 	subscribed bool
 	heardAt    time.Time
+	// announced is the height of the head that it announced then.
+	announced uint64
 	// singleReceiptsUntil is set when the node turns out to lack eth_getBlockReceipts.
 	singleReceiptsUntil time.Time
 }
@@ -88,6 +90,14 @@ func (s memberState) excluded() error {
 		return s.quarantine
 	}
 	return s.foreign
+}
+
+// lacks reports whether the node's head was below a height when it last spoke of it.
+func (s memberState) lacks(height uint64) bool {
+	if s.heardAt.After(s.seenAt) && s.announced >= height {
+		return false
+	}
+	return s.outlook != nil && s.outlook.Head.Number < height
 }
 
 // gone reports whether the node has been down for too long to wait for.

@@ -122,6 +122,19 @@ func (w *Watcher) Blocks(ctx context.Context, from, to uint64) ([]*chain.Block, 
 	return blocks, nil
 }
 
+// anticipate starts to fetch an announced block that follows the one returned last, so that it comes
+// while the caller is still looking at the head. A quorum would seldom have it yet.
+func (w *Watcher) anticipate(head chain.Header) {
+	r := &w.ahead
+	if w.config.Quorum > 1 || !r.mu.TryLock() {
+		return
+	}
+	defer r.mu.Unlock()
+	if len(r.queue) == 0 && head.Parent == r.last {
+		w.fillQueue(head.Number, head.Number)
+	}
+}
+
 // continues reports whether the queue is of use for a range.
 func (r *readAhead) continues(from, to uint64) bool {
 	if len(r.queue) == 0 {

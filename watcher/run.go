@@ -130,12 +130,16 @@ func (w *Watcher) relay(ctx context.Context, m *member, subscription *jsonrpc.Su
 		cancel()
 		switch {
 		case err == nil:
-			signal(heard)
-			if head, err := decode.Header(jx.DecodeBytes(result)); err == nil {
+			head, unreadable := decode.Header(jx.DecodeBytes(result))
+			if unreadable == nil {
 				announced = head.Number
 			}
 			heardAt, overdue = time.Now(), false
-			m.update(func(s *memberState) { s.subscribed, s.heardAt = true, heardAt })
+			m.update(func(s *memberState) { s.subscribed, s.heardAt, s.announced = true, heardAt, announced })
+			if unreadable == nil {
+				w.anticipate(head.Header)
+			}
+			signal(heard)
 		case ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded):
 			return err
 		case overdue:

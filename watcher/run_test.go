@@ -104,6 +104,25 @@ func TestASilentSubscriptionIsNoticedAndRenewed(t *testing.T) {
 	})
 }
 
+func TestAnAnnouncedBlockIsFetchedBeforeItIsAskedForAndOnlyOnce(t *testing.T) {
+	c := newPaid(t)
+	p := c.proxy(t)
+	f := follow(t, time.Hour, p.WSURL)
+	f.awaitTransport(t, wire.TransportWS)
+	f.awaitNextBlock(t, c)
+	require.Zero(t, p.Count("eth_getBlockReceipts"), "nobody has read the block before it")
+
+	number := c.Head().NumberU64()
+	_, err := f.Blocks(t.Context(), number, number)
+	require.NoError(t, err)
+	next := c.Mine()
+	eventually(t, "the fetch", func() bool { return p.Count("eth_getBlockReceipts") == 2 })
+	blocks, err := f.Blocks(t.Context(), number+1, number+1)
+	require.NoError(t, err)
+	require.Equal(t, refOf(next), blocks[0].Ref)
+	require.Equal(t, 2, p.Count("eth_getBlockReceipts"))
+}
+
 func TestCallIsNeverSentTwice(t *testing.T) {
 	c := newPaid(t)
 	for _, scheme := range []string{"ws", "http"} {
