@@ -52,7 +52,7 @@ func TestEachWorkloadRunsAtASmallSize(t *testing.T) {
 		"register --singles 20 --batched 30":                                "batch, by hash",
 		"deliver --events 30":                                               "deliveries/s",
 		"waiters --callers 20 --requests 3 --hold 200ms":                    "on requests",
-		"settle --requests 30":                                              "head to barrier",
+		"settle --requests 30 --rounds 2":                                   "head to barrier",
 		"reorg --depth 4 --history 2":                                       "replacing them",
 		"reads --blocks 1 --calls 5":                                        "busiest token",
 		"disk --blocks 2 --requests 30":                                     "its event and delivery",

@@ -106,12 +106,11 @@ func barrierPath(block ref) string {
 
 // timeToBarrier announces a head and returns how long the barrier took to pass it.
 func (r *rig) timeToBarrier(ctx context.Context, d *finalityd, head ref, lag uint64) (time.Duration, error) {
-	start := time.Now()
 	if err := r.node.announceAbove(head, lag); err != nil {
 		return 0, err
 	}
 	err := d.awaitBlock(ctx, head)
-	return time.Since(start), err
+	return time.Since(r.node.announcedAt), err
 }
 
 // pay signs payments and registers them by their bytes, to be final in their first block.

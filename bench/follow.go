@@ -166,7 +166,6 @@ func (f *follower) timeDaemon(ctx context.Context, s *stretch, head ref, paid st
 		barrier <- err
 	}()
 	time.Sleep(f.Gap) // in which the caller reaches the barrier
-	announced := time.Now()
 	if err := f.node.announce(head); err != nil {
 		return err
 	}
@@ -177,7 +176,7 @@ func (f *follower) timeDaemon(ctx context.Context, s *stretch, head ref, paid st
 	if err == nil && id != paid {
 		err = fmt.Errorf("block %d pays request %s, but the webhook is about %s", head.number, paid, id)
 	}
-	s.barrier, s.webhook = append(s.barrier, passed.Sub(announced)), append(s.webhook, arrived.Sub(announced))
+	s.barrier, s.webhook = append(s.barrier, passed.Sub(f.node.announcedAt)), append(s.webhook, arrived.Sub(f.node.announcedAt))
 	return err
 }
 

@@ -36,6 +36,8 @@ type node struct {
 	adding  []*rpc.Call
 	parents map[common.Hash]common.Hash
 	bytes   int
+	// announcedAt is when the last head was announced, by the wall clock.
+	announcedAt time.Time
 }
 
 func (r *rig) startNode(chainID uint64) (*node, error) {
@@ -98,7 +100,7 @@ func (n *node) announceAbove(head ref, lag uint64) error {
 	for range min(lag, head.number) {
 		final = n.parents[final]
 	}
-	return n.control.Call("Control.Move", Move{Head: head.hash, Final: final}, nil)
+	return n.control.Call("Control.Move", Move{Head: head.hash, Final: final}, &n.announcedAt)
 }
 
 func (n *node) setLatency(roundTrip time.Duration) error {
@@ -182,11 +184,13 @@ func (c *Control) AddPending(pool map[common.Hash][]byte, _ *bool) error { //nol
 	return nil
 }
 
-func (c *Control) Move(m Move, _ *bool) error {
+func (c *Control) Move(m Move, announcedAt *time.Time) error {
 	// The tags go first, to be in place when the announcement brings a client to look.
 	c.mock.SetTag("safe", m.Final)
 	c.mock.SetTag("finalized", m.Final)
-	return c.mock.SetHead(m.Head)
+	err := c.mock.SetHead(m.Head)
+	*announcedAt = c.mock.AnnouncedAt()
+	return err
 }
 
 func (c *Control) SetLatency(roundTrip time.Duration, _ *bool) error { //nolint:unparam // net/rpc sets the signature

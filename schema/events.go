@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -37,14 +36,13 @@ func (tx *Tx) queueEvents() {
 func appendEvents(batch *pgx.Batch, events []NewEvent) error {
 	var chains []uint64
 	var types, subjects, addresses []string
-	var data [][]byte
+	var data jsonLines
 	for _, event := range events {
-		encoded, err := json.Marshal(event.Data)
-		if err != nil {
+		if err := data.add(event.Data); err != nil {
 			return err
 		}
 		chains, types = append(chains, event.ChainID), append(types, string(event.Type))
-		subjects, data = append(subjects, event.Subject), append(data, encoded)
+		subjects = append(subjects, event.Subject)
 		var concerned []string
 		if data, ok := event.Data.(interface{ Addresses() []string }); ok {
 			concerned = data.Addresses()
@@ -55,8 +53,8 @@ func appendEvents(batch *pgx.Batch, events []NewEvent) error {
 			UPDATE finalityd.event_counter SET position = position + $1 RETURNING position - $1 AS base)
 		INSERT INTO finalityd.events (position, salt, chain_id, type, subject, created_at, data, addresses)
 		SELECT base + n, $2, chain_id, type, subject, statement_timestamp(), data, string_to_array(addresses, ' ')
-		FROM counter, unnest($3::bigint[], $4::text[], $5::text[], $6::json[], $7::text[])
+		FROM counter, unnest($3::bigint[], $4::text[], $5::text[], `+jsonArray("$6")+`, $7::text[])
 			WITH ORDINALITY AS e (chain_id, type, subject, data, addresses, n)`,
-		len(events), int64(rand.Uint32()), chains, types, subjects, data, addresses)
+		len(events), int64(rand.Uint32()), chains, types, subjects, data.arg(), addresses)
 	return nil
 }

@@ -110,7 +110,9 @@ func TestAPageOfTransfersCostsTheSameForAnyAddress(t *testing.T) {
 		"all": {}, "block": {Block: new(uint64(400))}, "busy address": {Address: &busy}, "later page": {Address: &busy, FromBlock: 250, FromPosition: 7},
 		"rare address": {Address: &rare}, "busy token": {Token: &busy}, "rare token": {Token: &rare}, "rare address, busy token": {Address: &rare, Token: &busy},
 	} {
-		queries[name] = func() (string, pgx.NamedArgs) { return transfersQuery(&Chain{ID: 1, Marks: chain.Marks{Indexed: &blocks[599].Ref}}, filter, 10) }
+		queries[name] = func() (string, pgx.NamedArgs) {
+			return transfersQuery(&Chain{ID: 1, Marks: chain.Marks{Indexed: &blocks[599].Ref}}, filter, 10)
+		}
 	}
 	checkCheap(t, store, withoutBitmaps, queries)
 }

@@ -2,10 +2,10 @@ package schema
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
@@ -27,11 +27,17 @@ type Record struct {
 // documents is a request as JSON.
 type documents struct{ terms, evidence, state []byte }
 
-func documentsOf(request *settle.Request) (documents, error) {
-	terms, termsErr := json.Marshal(&request.Terms)
-	evidence, evidenceErr := json.Marshal(&request.Evidence)
-	state, stateErr := json.Marshal(&request.State)
-	return documents{terms, evidence, state}, errors.Join(termsErr, evidenceErr, stateErr)
+// decode leaves out the evidence if it was not read. The library is encoding/json on its successor's
+// engine, which reads the same in half the time.
+func (d documents) decode(request *settle.Request) error {
+	err := errors.Join(json.Unmarshal(d.terms, &request.Terms), json.Unmarshal(d.state, &request.State))
+	if err == nil && d.evidence != nil {
+		err = json.Unmarshal(d.evidence, &request.Evidence)
+	}
+	if err != nil {
+		return fmt.Errorf("read request %s: %w", request.ID, err)
+	}
+	return nil
 }
 
 const selectRecords = `SELECT id, chain_id, revision, terms, evidence, state,
@@ -45,12 +51,9 @@ func scanRecord(row pgx.CollectableRow) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(json.Unmarshal(stored.terms, &record.Terms), json.Unmarshal(stored.evidence, &record.Evidence), json.Unmarshal(stored.state, &record.State))
-	if err != nil {
-		return nil, fmt.Errorf("read request %s: %w", record.ID, err)
-	}
+	err = stored.decode(record.Request)
 	record.storedStatus = record.State.Status
-	return record, nil
+	return record, err
 }
 
 // Records returns those of the requests that exist, whole, by id.

@@ -3,9 +3,6 @@ package schema
 import (
 	"context"
 	"encoding/binary"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -24,14 +21,11 @@ func (r Reader) RequestOutlines(ctx context.Context, ids []uuid.UUID) ([]*settle
 	}
 	return queryAll(ctx, r, func(row pgx.CollectableRow) (*settle.Request, error) {
 		var request settle.Request
-		var terms, state []byte
-		if err := row.Scan((*[16]byte)(&request.ID), &request.ChainID, &terms, &state); err != nil {
+		var stored documents
+		if err := row.Scan((*[16]byte)(&request.ID), &request.ChainID, &stored.terms, &stored.state); err != nil {
 			return nil, err
 		}
-		if err := errors.Join(json.Unmarshal(terms, &request.Terms), json.Unmarshal(state, &request.State)); err != nil {
-			return nil, fmt.Errorf("read request %s: %w", request.ID, err)
-		}
-		return &request, nil
+		return &request, stored.decode(&request)
 	}, `SELECT id, chain_id, terms, state FROM finalityd.requests WHERE id = ANY((SELECT $1::uuid[])::uuid[])`, uuids(ids))
 }
 

@@ -87,14 +87,16 @@ func (r *Request) followWinner(v *verdict, ctx Context) {
 	if final {
 		status, mayStillLand, state.Basis = v.status(), v.mayStillLand, new(v.basis)
 	}
-	news := state.Inclusion == nil || status != state.Status || mayStillLand != state.MayStillLand
-	r.quietly(ctx.Now, func() {
+	change := func() {
 		state.Status, state.Outcome, state.MayStillLand, state.Inclusion = status, v.outcome, mayStillLand, r.inclusion(v)
 		r.explain(v, ctx.Errors)
-	})
-	if news {
-		r.announce(ctx)
 	}
+	if state.Inclusion != nil && status == state.Status && mayStillLand == state.MayStillLand {
+		r.quietly(ctx.Now, change)
+		return
+	}
+	change()
+	r.announce(ctx)
 }
 
 // quietly makes a change that is no event, and dates it if users can see it.

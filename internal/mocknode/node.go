@@ -31,6 +31,7 @@ type Node struct {
 	pool        map[common.Hash][]byte
 	subscribers map[*socket]struct{}
 	calls       map[string]int
+	announcedAt time.Time
 }
 
 // Start serves an empty chain on a free loopback port.
@@ -102,10 +103,18 @@ func (n *Node) SetHead(hash common.Hash) error {
 		}
 	}
 	n.tags["latest"], n.tags["pending"] = head, head
+	n.announcedAt = time.Now()
 	for s := range n.subscribers {
 		go s.announce(head)
 	}
 	return nil
+}
+
+// AnnouncedAt is when the node, with its head in place, began to announce it.
+func (n *Node) AnnouncedAt() time.Time {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.announcedAt
 }
 
 // SetTag points "safe" or "finalized" at a block. An unknown hash takes the tag away.
