@@ -29,6 +29,9 @@ func (w *follow) Validate() error {
 	return nil
 }
 
+// logPerBlock is more write-ahead log than a block takes.
+const logPerBlock = 300 << 10
+
 // follower feeds blocks one by one to finalityd and then to the floor. Each block pays one request.
 type follower struct {
 	*rig
@@ -108,6 +111,10 @@ func (f *follower) start(ctx context.Context) error {
 		return err
 	}
 	if f.floor, err = newFloor(ctx, f.node.urls.HTTP, conn); err != nil {
+		return err
+	}
+	logBytes := f.Blocks * count(len(f.Open)) * logPerBlock
+	if err := errors.Join(server.runIn(ctx, logBytes), f.postgres.runIn(ctx, logBytes)); err != nil {
 		return err
 	}
 	if f.daemon, err = f.following(ctx); err != nil {

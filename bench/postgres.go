@@ -74,6 +74,19 @@ func (r *rig) newDatabase(ctx context.Context, p *postgres) (string, error) {
 	return database.String(), err
 }
 
+// segmentBytes is the size of a file of the write-ahead log.
+const segmentBytes = 16 << 20
+
+// runIn leaves the server with spare files for so much log, as its checkpoints do once it has been in use.
+// A new server makes each file in the middle of a commit, and a p99 would tell only whose commit that was.
+func (p *postgres) runIn(ctx context.Context, logBytes count) error {
+	_, err := p.admin.Exec(ctx, "SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal() FROM generate_series(0, $1)", int(logBytes/segmentBytes))
+	if err == nil {
+		_, err = p.admin.Exec(ctx, "CHECKPOINT")
+	}
+	return err
+}
+
 // connections counts the clients of the databases made by newDatabase, and those of them that are
 // working or waiting for the disk.
 func (p *postgres) connections(ctx context.Context) (all, busy int, err error) {

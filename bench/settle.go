@@ -14,7 +14,13 @@ type settle struct {
 	Rounds   count `default:"5" help:"Such blocks, one after another on one ledger."`
 }
 
+// logPerRequest is more write-ahead log than a request takes, from registration to verdict.
+const logPerRequest = 12 << 10
+
 func (w *settle) measure(ctx context.Context, r *rig) error {
+	if err := r.postgres.runIn(ctx, w.Rounds*w.Requests*logPerRequest); err != nil {
+		return err
+	}
 	d, err := r.following(ctx)
 	if err != nil {
 		return err
