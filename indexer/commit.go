@@ -12,11 +12,8 @@ import (
 	"github.com/finalityd/finalityd/schema"
 )
 
-// commit writes a move and its verdicts in one transaction.
-func (ix *Indexer) commit(ctx context.Context, lease schema.Lease, at *position, next *move, d *docket) error {
-	if !next.rewind && next.undoFrom == nil && next.marks.Equal(at.Marks) && len(d.entries) == 0 && next.watched == nil {
-		return nil
-	}
+// commit writes a move and its verdicts in one transaction. It waits for them only once the blocks are in.
+func (ix *Indexer) commit(ctx context.Context, lease schema.Lease, at *position, next *move, prepared func() (*docket, error)) error {
 	loads, err := ix.placeBlocks(ctx, lease, at, next)
 	if err != nil {
 		return err
@@ -26,7 +23,8 @@ func (ix *Indexer) commit(ctx context.Context, lease schema.Lease, at *position,
 	defer ix.writing.Unlock()
 	started := time.Now()
 	var report schema.Report
-	err = ix.Store.WriteUnder(ctx, lease, func(tx *schema.Tx) error {
+	var d *docket
+	err = ix.Store.WriteUnder(ctx, lease, func(tx *schema.Tx) (err error) {
 		if err := tx.MoveMarks(ctx, at.Chain, next.marks); err != nil {
 			return err
 		}
@@ -44,10 +42,13 @@ func (ix *Indexer) commit(ctx context.Context, lease schema.Lease, at *position,
 				return err
 			}
 		}
+		if d, err = prepared(); err != nil {
+			return err
+		}
 		if report = ix.report(next.marks.Indexed); ix.status.differsFromSaved(report) {
 			tx.SaveReport(ix.ChainID, report)
 		}
-		if err := next.watched.Save(ctx, tx); err != nil {
+		if err := d.watched.Save(ctx, tx); err != nil {
 			return err
 		}
 		return ix.saveDocket(ctx, tx, d)
@@ -106,7 +107,7 @@ func (ix *Indexer) saveDocket(ctx context.Context, tx *schema.Tx, d *docket) err
 		}
 		if !lookup.Wanted(e.Request) {
 			lookedUp = append(lookedUp, e.ID)
-		} else if e.Undecided || e.undone || len(e.Questions()) > 0 {
+		} else if e.Undecided || e.undone || e.hasQuestions() {
 			lookUps = append(lookUps, lookup.First(e.Request))
 		}
 	}

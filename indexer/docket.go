@@ -1,12 +1,14 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/finalityd/finalityd/internal/chain"
+	"github.com/finalityd/finalityd/internal/watch"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/settle"
 	"github.com/finalityd/finalityd/wire"
@@ -16,13 +18,17 @@ import (
 // behind them. Those that a block or a reorg touches are always taken.
 const docketLimit = 2000
 
-// docket is the requests that one step decides.
+// docket is the requests that one step decides, and its work for watches.
 type docket struct {
 	entries []*entry
 	byID    map[uuid.UUID]*entry
 	context settle.Context
 	// more is whether requests are still waiting afterwards.
 	more bool
+	// calledNodes is whether the requests needed a node.
+	calledNodes bool
+	// watched is nil if there is nothing to do for watches.
+	watched *watch.Work
 
 	// What gathering has found so far.
 	claimants map[chain.Key][]uuid.UUID
@@ -30,6 +36,8 @@ type docket struct {
 	shown     map[chain.Key][]sighting
 	oldBlocks int
 }
+
+func (d *docket) isEmpty() bool { return len(d.entries) == 0 && d.watched == nil }
 
 // sighting is a canonical transaction. It points into a block or into some request's evidence.
 type sighting struct {
@@ -91,17 +99,33 @@ func (e *entry) putOff(fate fate) { e.root().fate = max(e.root().fate, fate) }
 
 func (e *entry) isPutOff() bool { return e.root().fate != decideNow }
 
-// prepareDocket gathers the requests that are due or touched by the move, and decides them in memory.
-func (ix *Indexer) prepareDocket(ctx context.Context, at *position, next *move, nodesAnswer bool) (*docket, error) {
+// prepare works out what a move means for requests and for watches.
+func (ix *Indexer) prepare(ctx context.Context, at *position, next *move, nodes reach) (*docket, error) {
+	watched := meanwhile(func() (*watch.Work, error) {
+		return ix.Watches.Prepare(ctx, watch.Move{
+			UndoFrom: next.undoFrom, Blocks: next.blocks, Before: at.Marks, After: next.marks, Policy: ix.Policy, Offline: nodes == offline,
+		})
+	})
+	d, err := ix.decideRequests(ctx, at, next, nodes)
+	work, watchErr := watched()
+	if err = cmp.Or(err, watchErr); err != nil {
+		return nil, err
+	}
+	d.watched = work
+	return d, nil
+}
+
+// decideRequests gathers the requests that are due or touched by the move, and decides them in memory.
+func (ix *Indexer) decideRequests(ctx context.Context, at *position, next *move, nodes reach) (*docket, error) {
 	d := &docket{
 		byID: map[uuid.UUID]*entry{}, claimants: map[chain.Key][]uuid.UUID{}, groups: map[chain.Key]*entry{},
 		shown:   map[chain.Key][]sighting{},
 		context: settle.Context{Marks: next.marks, Policy: ix.Policy, Now: time.Now().UTC(), Errors: ix.Errors},
 	}
-	if nodesAnswer && !next.more && ix.status.isLevel(next.marks.Indexed, d.context.Now) {
+	if !next.stuck && !next.more && ix.status.isLevel(next.marks.Indexed, d.context.Now) {
 		d.context.DeadLetterAfter = ix.DeadLetterAfter
 	}
-	g := gathering{Indexer: ix, docket: d, at: at, next: next}
+	g := gathering{Indexer: ix, docket: d, at: at, next: next, reach: nodes}
 	if err := g.gather(ctx); err != nil {
 		return nil, err
 	}

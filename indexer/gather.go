@@ -15,8 +15,9 @@ import (
 type gathering struct {
 	*Indexer
 	*docket
-	at   *position
-	next *move
+	at    *position
+	next  *move
+	reach reach
 	// moveShown is whether the move's transactions are among those that can be offered.
 	moveShown bool
 	passed    map[uuid.UUID]bool
@@ -40,6 +41,13 @@ func (g *gathering) gather(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if len(wanted) == 0 && !slices.ContainsFunc(g.entries, (*entry).hasQuestions) {
+			return nil
+		}
+		if g.reach == offline {
+			return chain.ErrNeedsNode
+		}
+		g.calledNodes = true
 		if len(wanted) > 0 {
 			if err := g.fetch(ctx, wanted); err != nil {
 				return err

@@ -59,6 +59,8 @@ type Indexer struct {
 	sieve    sieve
 	// backlog is the last outlook while its head is still far off, which saves asking again.
 	backlog *look
+	// calm counts down the blocks until the next rush.
+	calm int
 	// writing keeps a report from overtaking the commit that it describes.
 	writing sync.Mutex
 }

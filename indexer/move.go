@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/finalityd/finalityd/internal/chain"
-	"github.com/finalityd/finalityd/internal/watch"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/settle"
 	"github.com/finalityd/finalityd/wire"
@@ -24,11 +23,16 @@ type move struct {
 	head *chain.Header
 	// more is whether the head is still ahead afterwards.
 	more bool
-	// watched is what the move means for watches, if anything.
-	watched *watch.Work
+	// stuck is whether the nodes failed to give a head or a block.
+	stuck bool
 }
 
 func standStill(at *position) *move { return &move{marks: at.Marks, tipTime: at.tipTime} }
+
+// isIdle reports whether the move leaves the index as it is.
+func (m *move) isIdle(at *position) bool {
+	return !m.rewind && m.undoFrom == nil && m.marks.Equal(at.Marks)
+}
 
 // undo takes the index back to ancestor, or empties it if that is nil. Evidence goes from the height from.
 func (m *move) undo(at *position, from uint64, ancestor *chain.Header, newTip chain.Ref) {

@@ -16,6 +16,8 @@ const (
 	optionalTimeout = 500 * time.Millisecond
 )
 
+func (e *entry) hasQuestions() bool { return len(e.Questions()) > 0 }
+
 // ask puts the requests' open questions to the nodes, each once, and reports whether any was answered.
 func (g *gathering) ask(ctx context.Context) bool {
 	var questions []chain.Question

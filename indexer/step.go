@@ -1,14 +1,12 @@
 package indexer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
 
 	"github.com/finalityd/finalityd/internal/chain"
-	"github.com/finalityd/finalityd/internal/watch"
 	"github.com/finalityd/finalityd/schema"
 )
 
@@ -87,15 +85,9 @@ func (ix *Indexer) stepFrom(ctx context.Context, lease schema.Lease, at *positio
 		return false, stuck
 	}
 
-	watched := meanwhile(func() (*watch.Work, error) {
-		return ix.Watches.Prepare(ctx, watch.Move{UndoFrom: next.undoFrom, Blocks: next.blocks, Before: at.Marks, After: next.marks, Policy: ix.Policy})
-	})
 	// Requests are attended to even while no block can be had.
-	docket, err := ix.prepareDocket(ctx, at, next, stuck == nil)
-	work, watchErr := watched()
-	if next.watched, err = work, cmp.Or(err, watchErr); err == nil {
-		err = ix.commit(ctx, lease, at, next, docket)
-	}
+	next.stuck = stuck != nil
+	docket, err := ix.carryOut(ctx, lease, at, next)
 	if err != nil {
 		return false, err
 	}
@@ -103,7 +95,7 @@ func (ix *Indexer) stepFrom(ctx context.Context, lease schema.Lease, at *positio
 		ix.Nodes.LiftQuarantines()
 	}
 	ix.logMove(next)
-	return next.more || docket.more || next.watched.More(), stuck
+	return next.more || docket.more || docket.watched.More(), stuck
 }
 
 // meanwhile starts work, and returns the function that waits for its result. A step is mostly waiting for

@@ -125,6 +125,9 @@ func (f *follower) followChain(ctx context.Context, r schema.Reader, was, now *s
 }
 
 func (f *follower) followEvents(ctx context.Context, r schema.Reader, last *int64) (*int64, error) {
+	if !f.room.Has(barrier.OnRequest, barrier.OnEvents) {
+		return nil, nil
+	}
 	end, err := r.FeedEnd(ctx)
 	if err != nil || last != nil && *last == end {
 		return last, err

@@ -1,9 +1,14 @@
 package chain
 
 import (
+	"errors"
+
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/holiman/uint256"
 )
+
+// ErrNeedsNode ends work that was to be done without calling a node, and cannot be.
+var ErrNeedsNode = errors.New("a node has to be asked")
 
 // Topic is the sort of a Question.
 type Topic string

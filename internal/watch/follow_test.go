@@ -227,6 +227,22 @@ func TestAWatchDeletedDuringAStepFallsSilent(t *testing.T) {
 	require.Zero(t, s.sql(`SELECT FROM finalityd.events`))
 }
 
+func TestAnOfflineStepRefusesWatchesThatNeedTraces(t *testing.T) {
+	s := newStage(t, testchain.Config{}).serve()
+	store, err := schema.Open(t.Context(), s.d.DatabaseURL)
+	require.NoError(t, err)
+	defer store.Close()
+	prepare := func() error {
+		move := watch.Move{Blocks: []schema.IndexBlock{{Block: &chain.Block{}}}, Offline: true}
+		_, err := watch.NewFollower(watch.Config{ChainID: s.ChainID, Store: store}).Prepare(t.Context(), move)
+		return err
+	}
+	s.await(s.watch(alice, harness.Body{"token": s.token}), covered)
+	require.NoError(t, prepare())
+	s.await(s.watch(alice, nil), covered)
+	require.ErrorIs(t, prepare(), chain.ErrNeedsNode)
+}
+
 func TestATransactionThatNoRequestClaims(t *testing.T) {
 	s := newStage(t, testchain.Config{}).serve()
 	s.watch(s.payer.Address, nil)

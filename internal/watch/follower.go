@@ -30,6 +30,8 @@ type Move struct {
 	// Before and After are the marks.
 	Before, After chain.Marks
 	Policy        wire.Finality
+	// Offline has Prepare fail with chain.ErrNeedsNode rather than call one.
+	Offline bool
 }
 
 // Work is what a step has to commit for watches. Nil is none.
@@ -58,6 +60,9 @@ func (f *Follower) Prepare(ctx context.Context, move Move) (*Work, error) {
 		return nil, err
 	}
 	w := &Work{chainID: f.ChainID, move: move, agenda: agenda, sight: agenda.Sight, change: deposit.Change{UndoFrom: move.UndoFrom, Heights: heights}}
+	if move.Offline && w.NeedsNodes() {
+		return nil, chain.ErrNeedsNode
+	}
 	if move.UndoFrom != nil {
 		w.sight.Undo(*move.UndoFrom)
 	}
@@ -85,6 +90,9 @@ func (c Config) watchesOn(ctx context.Context, readings []deposit.Reading) ([]de
 	}
 	return schema.Get(ctx, c.Store, func(r schema.Reader) ([]deposit.Watch, error) { return r.WatchesOn(ctx, c.ChainID, addresses) })
 }
+
+// NeedsNodes reports whether preparing the work can take calls to a node, for traces.
+func (w *Work) NeedsNodes() bool { return w != nil && w.agenda.Native }
 
 // More reports, after Save, whether another step is needed.
 func (w *Work) More() bool { return w != nil && w.more }

@@ -1,0 +1,46 @@
+package indexer_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/finalityd/finalityd/internal/chain"
+	"github.com/finalityd/finalityd/wire"
+)
+
+// It is not parallel, so that no other test's chain holds the rushes.
+func TestAHeadThatNeedsANodeIsRolledBackBeforeTheCall(t *testing.T) {
+	nodes := newTree()
+	r := newDatabase(t).rig(t, nodes, wire.Finalized)
+	var txs []chain.Tx
+	for nonce := range uint64(3) {
+		txs = append(txs, send(1, nonce, 9, 100, 1))
+	}
+	nodes.mine(txs...)
+	r.drain()
+	// Rows are numbered on their page as they come, so those that were rolled back leave gaps.
+	rolledBack := func() []string {
+		return r.column(`SELECT (max((ctid::text::point)[1]) - count(*))::text FROM finalityd.blocks WHERE chain_id = $1`)
+	}
+	require.Equal(t, []string{"0"}, rolledBack())
+
+	calls := 0
+	nodes.onBlock = func(chain.Hash) error {
+		calls++
+		assert.Empty(t, r.column(`SELECT mode FROM pg_locks WHERE locktype = 'advisory' AND $1::bigint > 0
+			AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`), "the lease's lock is held")
+		return nil
+	}
+	for _, tx := range txs {
+		id := r.register(tx, "")
+		head := nodes.mine()
+		_, err := r.Step(ctx, r.lease)
+		require.NoError(t, err)
+		require.Equal(t, head.Ref, *r.chain().Indexed)
+		r.requireIncluded(id)
+		require.Equal(t, []string{"1"}, rolledBack(), "only the first is rushed")
+	}
+	require.Equal(t, len(txs), calls)
+}
