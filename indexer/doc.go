@@ -14,6 +14,7 @@
 //     followed only once no endpoint vouches for our tip.
 //   - A request's key is stored in the commit that has matched it against the whole index, and every
 //     later block is matched against the stored keys. So nothing is missed, and nothing scans requests.
+//     The sieve, the only state that outlasts a step and bears on verdicts, never lacks a stored key.
 //   - Requests that could bear on each other's verdict are decided together or not at all, and never
 //     on a part of the evidence.
 //

@@ -5,9 +5,11 @@
 //   - Everything lives in the PostgreSQL schema "finalityd", and behind a pooler no session state is used, so
 //     the database can be shared and PgBouncer can pool it by transaction.
 //   - Locks are taken in one order: lease, idempotency keys, operations, hashes, requests (by id),
-//     counts, event counter. The last two are taken in the same round trip as the commit.
+//     counts, event counter. The last two are taken by the last statements before the commit.
 //   - Event positions follow commit order and have no gaps.
 //   - Whoever changes a request holds its row lock and raises its revision. The chain's writer
 //     stores a verdict only if the revision that it read still stands.
+//   - A routine statement keeps its plan, which may have been made when its tables were empty. So it is
+//     written to have one sensible plan, whatever their size.
 //   - Hints only shorten waits. Every listener also polls.
 package schema

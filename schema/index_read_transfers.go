@@ -58,8 +58,8 @@ func transfersQuery(c *Chain, filter TransferFilter, limit int) (string, pgx.Nam
 	if only := filter.Block; only != nil {
 		first, last = max(first, *only), min(last, *only)
 	}
-	args := pgx.NamedArgs{"first": first, "last": last, "block": filter.FromBlock, "position": filter.FromPosition, "limit": limit}
-	where := `block_number BETWEEN @first AND @last AND (block_number + 0 > @block OR position >= @position::bigint)`
+	args := pgx.NamedArgs{"block": filter.FromBlock, "position": filter.FromPosition, "limit": limit}
+	where := `(block_number + 0 > @block OR position >= @position::bigint)`
 	if filter.Token != nil {
 		where, args["token"] = where+` AND token = @token`, filter.Token[:]
 	}
@@ -67,6 +67,7 @@ func transfersQuery(c *Chain, filter TransferFilter, limit int) (string, pgx.Nam
 		return `(SELECT block_number, position, log_index, hash, token, sender, recipient, amount FROM ` + transfersTable.of(c.ID) +
 			` WHERE ` + condition + ` ORDER BY ` + order + `, position LIMIT @limit)`
 	}
+	// The key alone bounds the blocks, so that the planner cannot take their index and sort.
 	walkAddress := func(column string, address chain.Address) string {
 		args["address"], args["low"], args["high"] = address[:], addressKey(address, first), addressKey(address, last)
 		return walk(where+` AND `+column+` = @address AND `+column+`_key BETWEEN @low AND @high`, column+`_key`)
@@ -78,7 +79,8 @@ func transfersQuery(c *Chain, filter TransferFilter, limit int) (string, pgx.Nam
 	case filter.Token != nil:
 		found = walkAddress("token", *filter.Token)
 	default:
-		found = walk(where, `block_number`)
+		args["first"], args["last"] = first, last
+		found = walk(where+` AND block_number BETWEEN @first AND @last`, `block_number`)
 	}
 	return `SELECT page.*, block.* FROM (SELECT * FROM (` + found + `) AS found ORDER BY block_number, position LIMIT @limit) AS page,
 		LATERAL (SELECT hash, block_time FROM ` + blocksTable.of(c.ID) + ` WHERE block_number = page.block_number OFFSET 0) AS block

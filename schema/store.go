@@ -64,11 +64,11 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if store.pooled, err = behindPooler(ctx, config.ConnConfig); err != nil {
 		return nil, withoutURL(err)
 	}
-	if store.pool, err = openPool(ctx, config, callerConnections); err != nil {
-		return nil, err
-	}
 	if !store.pooled { // only a prepared statement keeps its plan, and that is session state
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement
+	}
+	if store.pool, err = openPool(ctx, config, callerConnections); err != nil {
+		return nil, err
 	}
 	if store.background, err = openPool(ctx, config, backgroundConnections); err != nil {
 		store.pool.Close()
@@ -104,12 +104,18 @@ func openPool(ctx context.Context, config *pgxpool.Config, size int32) (*pgxpool
 	return pool, nil
 }
 
-// Background returns the same store on connections of its own, which no flood of callers can use up.
-// It plans each statement once, so it is not for filters.
+// Routine returns the same store for work that has no filters. It plans each statement once.
+func (s *Store) Routine() *Store {
+	routine := *s
+	routine.planning = planOnce
+	return &routine
+}
+
+// Background is Routine on connections of its own, which no flood of callers can use up.
 func (s *Store) Background() *Store {
-	background := *s
-	background.pool, background.planning = s.background, planOnce
-	return &background
+	background := s.Routine()
+	background.pool = s.background
+	return background
 }
 
 // Created reports whether Open found no ledger and made an empty one.

@@ -25,7 +25,7 @@ type planning string
 const (
 	// planEachTime is for callers' filters, which need plans that are made for their real arguments.
 	planEachTime planning = "force_custom_plan"
-	// planOnce is for the daemon's own work. Most of its statements take longer to plan than to run.
+	// planOnce is for routine statements, most of which take longer to plan than to run.
 	planOnce planning = "force_generic_plan"
 )
 

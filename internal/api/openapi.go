@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/finalityd/finalityd/barrier"
+	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/wire"
 )
 
@@ -203,7 +204,7 @@ func documentService(doc *huma.OpenAPI) {
 
 // OpenAPI returns the document that a server of this version gives at /openapi.json.
 func OpenAPI(version string) ([]byte, error) {
-	return json.Marshal(New(Config{Version: version}).api.OpenAPI())
+	return json.Marshal(New(Config{Store: new(schema.Store), Version: version}).api.OpenAPI())
 }
 
 func paramOf(op *huma.Operation, name string) *huma.Param {

@@ -61,7 +61,7 @@ func requestStates(ctx context.Context, r schema.Reader, ids []uuid.UUID) ([]*re
 }
 
 func (s *Server) readRequests(ctx context.Context, ids []uuid.UUID) ([]*requestState, error) {
-	return schema.Get(ctx, s.store, func(r schema.Reader) ([]*requestState, error) { return requestStates(ctx, r, ids) })
+	return schema.Get(ctx, s.routine, func(r schema.Reader) ([]*requestState, error) { return requestStates(ctx, r, ids) })
 }
 
 func (s *Server) readRequest(ctx context.Context, id uuid.UUID) (*requestState, error) {

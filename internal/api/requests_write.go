@@ -14,7 +14,7 @@ import (
 
 func (s *Server) requestWriteRoutes() {
 	const path, tag = "/v1/transaction-requests", "Requests"
-	s.intake = intake.New(s.store, s.chains)
+	s.intake = intake.New(s.routine, s.chains)
 	route(s, operation{
 		ID: "register", Method: http.MethodPost, Path: path, Tag: tag, Summary: "Register a transaction",
 		Description: "The request is on disk before the reply, and before anything is sent. The same registration again attaches to it.",

@@ -57,9 +57,11 @@ type Config struct {
 type Server struct {
 	config Config
 	store  *schema.Store
-	chains Chains
-	intake *intake.Intake
-	log    *slog.Logger
+	// routine is store for work that has no filters.
+	routine *schema.Store
+	chains  Chains
+	intake  *intake.Intake
+	log     *slog.Logger
 
 	mux                     *http.ServeMux
 	api                     huma.API
@@ -72,7 +74,10 @@ type Server struct {
 
 // New makes a server with all its routes.
 func New(config Config) *Server {
-	s := &Server{config: config, store: config.Store, chains: config.Chains, log: config.Log, mux: http.NewServeMux(), stopping: make(chan struct{})}
+	s := &Server{
+		config: config, store: config.Store, routine: config.Store.Routine(), chains: config.Chains, log: config.Log,
+		mux: http.NewServeMux(), stopping: make(chan struct{}),
+	}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}

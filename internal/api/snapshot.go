@@ -64,9 +64,8 @@ type snapshot struct {
 	results      map[string]result
 }
 
-// probeBarriers uses the daemon's own connections, where its few statements are planned once.
 func (s *Server) probeBarriers(ctx context.Context, probes []probe) ([]*finding, error) {
-	return probeAll(ctx, s.store.Background(), probes)
+	return probeAll(ctx, s.routine, probes)
 }
 
 func (s *Server) probeReads(ctx context.Context, probes []probe) ([]*finding, error) {

@@ -1,10 +1,14 @@
 package simulation
 
-import "github.com/finalityd/finalityd/internal/pgtest"
+import (
+	"crypto/sha256"
+	"fmt"
 
-// commitSent is, in PostgreSQL's protocol, the end of a Parse that a Bind follows. That is how a
-// write's batch commits and a read does not.
-const commitSent = "\x00COMMIT\x00\x00\x00B"
+	"github.com/finalityd/finalityd/internal/pgtest"
+)
+
+// commitSent is the name under which pgx prepares COMMIT. A write's batch uses it, and a read does not.
+var commitSent = fmt.Sprintf("stmtcache_%.24x", sha256.Sum256([]byte("COMMIT")))
 
 // losingCommit runs work, and cuts the first connection that is about to hear that its write has
 // been committed. It reports whether there was one.
