@@ -48,8 +48,8 @@ func addressKey(address chain.Address, height uint64) int64 {
 	return int64(1<<63|binary.LittleEndian.Uint64(address[12:])>>8<<7) + int64(height)
 }
 
-// transfersQuery walks an index in block order and sorts only within a block, so a page costs the
-// same however many transfers an address has.
+// transfersQuery walks an index in block order, to the end of the block in which the page is full, and
+// sorts only that. So a page costs the same however many transfers an address has.
 func transfersQuery(c *Chain, filter TransferFilter, limit int) (string, pgx.NamedArgs) {
 	first, last := max(filter.FromBlock, c.Oldest), uint64(0)
 	if c.Indexed != nil {
@@ -65,7 +65,7 @@ func transfersQuery(c *Chain, filter TransferFilter, limit int) (string, pgx.Nam
 	}
 	walk := func(condition, order string) string {
 		return `(SELECT block_number, position, log_index, hash, token, sender, recipient, amount FROM ` + transfersTable.of(c.ID) +
-			` WHERE ` + condition + ` ORDER BY ` + order + `, position LIMIT @limit)`
+			` WHERE ` + condition + ` ORDER BY ` + order + ` FETCH FIRST (@limit) ROWS WITH TIES)`
 	}
 	// The key alone bounds the blocks, so that the planner cannot take their index and sort.
 	walkAddress := func(column string, address chain.Address) string {

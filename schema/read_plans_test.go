@@ -2,6 +2,7 @@ package schema
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -82,6 +83,11 @@ func TestNoFilterScansTheRequests(t *testing.T) {
 
 func TestAPageOfTransfersCostsTheSameForAnyAddress(t *testing.T) {
 	t.Parallel()
+	t.Run("in one partition", func(t *testing.T) { checkPagesOfTransfers(t, 600) })
+	t.Run("in two", func(t *testing.T) { checkPagesOfTransfers(t, 300) })
+}
+
+func checkPagesOfTransfers(t *testing.T, span int) {
 	store, ctx, busy, rare := openReplica(t, pgtest.URL(t)), t.Context(), chain.Address{19: 1}, chain.Address{19: 2}
 	require.NoError(t, store.AddChain(ctx, 1, wire.Finalized))
 	blocks := make([]IndexBlock, 600)
@@ -99,11 +105,12 @@ func TestAPageOfTransfersCostsTheSameForAnyAddress(t *testing.T) {
 		}
 		blocks[number].Block = blockAt(uint64(number), chain.Tx{Receipt: chain.Receipt{Logs: logs}})
 	}
-	require.NoError(t, store.Write(ctx, func(tx *Tx) error {
-		first, second := Partition{ChainID: 1, End: 300}, Partition{ChainID: 1, First: 300, End: 600}
-		err := errors.Join(tx.AddPartition(ctx, first), tx.AddPartition(ctx, second))
-		return errors.Join(err, tx.AppendBlocks(ctx, first, blocks[:300]), tx.AppendBlocks(ctx, second, blocks[300:]), tx.BuildIndexes(ctx, first), tx.BuildIndexes(ctx, second))
-	}))
+	for part := range slices.Chunk(blocks, span) {
+		p := Partition{ChainID: 1, First: part[0].Number, End: part[0].Number + uint64(span)}
+		require.NoError(t, store.Write(ctx, func(tx *Tx) error {
+			return errors.Join(tx.AddPartition(ctx, p), tx.AppendBlocks(ctx, p, part), tx.BuildIndexes(ctx, p))
+		}))
+	}
 
 	queries := map[string]func() (string, pgx.NamedArgs){}
 	for name, filter := range map[string]TransferFilter{
