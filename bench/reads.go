@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -41,60 +42,72 @@ func (r *rig) readKinds() []read {
 	}
 }
 
+// history is a daemon with an index of one size, and how long each kind of read has taken there.
+type history struct {
+	daemon     *finalityd
+	blocks     []summary
+	partitions int
+	times      map[string][]time.Duration
+}
+
 func (w *reads) measure(ctx context.Context, r *rig) error {
-	// Partitions are sized by the retention. This one splits the larger history as a day is split by default.
-	retention := max(10*time.Duration(w.Blocks)*mainnet.BlockTime, time.Hour)
-	d, err := r.following(ctx, "--retention", retention.String())
+	small, err := w.index(ctx, r, w.Blocks)
 	if err != nil {
 		return err
 	}
-	conn, err := r.connect(ctx, d.database)
+	if err := r.newChain(); err != nil {
+		return err
+	}
+	// There is no rest after this one: reads must be quick as soon as the barrier passes.
+	large, err := w.index(ctx, r, 10*w.Blocks)
 	if err != nil {
 		return err
 	}
 	kinds := r.readKinds()
-	var history []summary
-	var partitions [2]int
-	var times [2][][]time.Duration
-	for size, blocks := range []count{w.Blocks, 9 * w.Blocks} {
-		more, err := r.grow(ctx, r.chain, int(blocks))
-		if err != nil {
-			return err
-		}
-		history = append(history, more...)
-		// There is no rest here: reads must be quick as soon as the barrier passes.
-		if _, err := r.timeToBarrier(ctx, d, last(history).ref, finalityLag); err != nil {
-			return err
-		}
-		if times[size], err = w.time(ctx, d, kinds, history); err != nil {
-			return err
-		}
-		if err := conn.QueryRow(ctx, "SELECT count(*) FROM finalityd.partitions").Scan(&partitions[size]); err != nil {
+	for call := range int(w.Calls) {
+		if err := errors.Join(w.time(ctx, small, kinds, call), w.time(ctx, large, kinds, call)); err != nil {
 			return err
 		}
 	}
-	t := newTable(fmt.Sprintf("Reads at %d and %d blocks, in %d and %d partitions", w.Blocks, len(history), partitions[0], partitions[1]),
+	t := newTable(fmt.Sprintf("Reads at %d and %d blocks, in %d and %d partitions", len(small.blocks), len(large.blocks), small.partitions, large.partitions),
 		"", "p50", "p99", "p50 at 10x", "p99 at 10x", "growth of p50")
-	for i, kind := range kinds {
-		small, large := times[0][i], times[1][i]
+	for _, kind := range kinds {
+		small, large := small.times[kind.name], large.times[kind.name]
 		t.add(kind.name, millis(percentile(small, 50)), millis(percentile(small, 99)), millis(percentile(large, 50)), millis(percentile(large, 99)),
 			ratio(percentile(large, 50), percentile(small, 50)))
 	}
 	return t.print()
 }
 
-// time takes the kinds in turn, and spreads the calls evenly over the history.
-func (w *reads) time(ctx context.Context, d *finalityd, kinds []read, history []summary) ([][]time.Duration, error) {
-	times := make([][]time.Duration, len(kinds))
-	for call := range int(w.Calls) {
-		block := history[call*len(history)/int(w.Calls)]
-		for i, kind := range kinds {
-			path, start := kind.path(block, block.samples[call%len(block.samples)]), time.Now()
-			if err := d.index.Get(ctx, path, nil); err != nil {
-				return nil, err
-			}
-			times[i] = append(times[i], time.Since(start))
-		}
+func (w *reads) index(ctx context.Context, r *rig, blocks count) (h *history, err error) {
+	h = &history{times: map[string][]time.Duration{}}
+	// Partitions are sized by the retention. This one splits the larger history as a day is split by default.
+	retention := max(10*time.Duration(w.Blocks)*mainnet.BlockTime, time.Hour)
+	if h.daemon, err = r.following(ctx, "--retention", retention.String()); err != nil {
+		return nil, err
 	}
-	return times, nil
+	conn, err := r.connect(ctx, h.daemon.database)
+	if err != nil {
+		return nil, err
+	}
+	if h.blocks, err = r.grow(ctx, r.chain, int(blocks)); err != nil {
+		return nil, err
+	}
+	if _, err := r.timeToBarrier(ctx, h.daemon, last(h.blocks).ref, finalityLag); err != nil {
+		return nil, err
+	}
+	return h, conn.QueryRow(ctx, "SELECT count(*) FROM finalityd.partitions").Scan(&h.partitions)
+}
+
+// time makes one call of each kind. Calls are spread evenly over the history.
+func (w *reads) time(ctx context.Context, h *history, kinds []read, call int) error {
+	block := h.blocks[call*len(h.blocks)/int(w.Calls)]
+	for _, kind := range kinds {
+		path, start := kind.path(block, block.samples[call%len(block.samples)]), time.Now()
+		if err := h.daemon.index.Get(ctx, path, nil); err != nil {
+			return err
+		}
+		h.times[kind.name] = append(h.times[kind.name], time.Since(start))
+	}
+	return nil
 }

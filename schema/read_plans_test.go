@@ -1,12 +1,16 @@
 package schema
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -34,6 +38,30 @@ func (n planNode) busiestStep() float64 {
 	return most
 }
 
+// explain prepares the query first. EXPLAIN alone would plan it for its arguments, whatever the store does.
+func explain(ctx context.Context, r Reader, sql string, named pgx.NamedArgs) (plans []struct{ Plan planNode }, err error) {
+	sql, args, err := named.RewriteQuery(ctx, r.conn, sql, nil)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := r.conn.Prepare(ctx, "explained", sql); err != nil {
+		return nil, err
+	}
+	places := make([]string, len(args))
+	for i, arg := range args {
+		places[i] = fmt.Sprint("$", i+1)
+		switch value := arg.(type) { // in literals, pgx has no type to go by
+		case [16]byte:
+			args[i] = uuid.UUID(value)
+		case []wire.Status:
+			args[i] = strings.NewReplacer("[", "{", "]", "}", " ", ",").Replace(fmt.Sprint(value))
+		}
+	}
+	err = r.conn.QueryRow(ctx, `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) EXECUTE explained(`+strings.Join(places, ", ")+`)`,
+		append([]any{pgx.QueryExecModeSimpleProtocol}, args...)...).Scan(&plans)
+	return plans, errors.Join(err, r.conn.Deallocate(ctx, "explained"))
+}
+
 // checkCheap runs each query without statistics and with them, and fails one that touches much of its table.
 func checkCheap(t *testing.T, store *Store, settings string, queries map[string]func() (string, pgx.NamedArgs)) {
 	for _, stage := range []string{`SELECT 'without statistics'`, `ANALYZE`} {
@@ -46,7 +74,7 @@ func checkCheap(t *testing.T, store *Store, settings string, queries map[string]
 					return nil, err
 				}
 				sql, args := query()
-				return queryOne(t.Context(), r, pgx.RowTo[[]struct{ Plan planNode }], `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) `+sql, args)
+				return explain(t.Context(), r, sql, args)
 			})
 			require.NoError(t, err, name)
 			plan := plans[0].Plan
@@ -121,7 +149,7 @@ func checkPagesOfTransfers(t *testing.T, span int) {
 			return transfersQuery(&Chain{ID: 1, Marks: chain.Marks{Indexed: &blocks[599].Ref}}, filter, 10)
 		}
 	}
-	checkCheap(t, store, withoutBitmaps, queries)
+	checkCheap(t, store.Routine(), withoutBitmaps, queries)
 }
 
 func transferLog(token, from, to chain.Address) chain.Log {

@@ -104,7 +104,8 @@ func openPool(ctx context.Context, config *pgxpool.Config, size int32) (*pgxpool
 	return pool, nil
 }
 
-// Routine returns the same store for work that has no filters. It plans each statement once.
+// Routine returns the same store, planning each statement once. It is not for the ledger's lists, whose
+// best plan depends on the filter's values.
 func (s *Store) Routine() *Store {
 	routine := *s
 	routine.planning = planOnce

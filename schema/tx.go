@@ -23,7 +23,7 @@ const waitLimit = `'15s'`
 type planning string
 
 const (
-	// planEachTime is for callers' filters, which need plans that are made for their real arguments.
+	// planEachTime is for filters that need plans that are made for their real arguments.
 	planEachTime planning = "force_custom_plan"
 	// planOnce is for routine statements, most of which take longer to plan than to run.
 	planOnce planning = "force_generic_plan"

@@ -52,7 +52,7 @@ func (w *conditionWait) look(ctx context.Context) (f *finding, err error) {
 		f, err = w.server.reads.Ask(ctx, w.probe)
 	default:
 		var findings []*finding
-		if findings, err = w.server.probeReads(ctx, []probe{w.probe}); err == nil {
+		if findings, err = w.server.probeAll(ctx, []probe{w.probe}); err == nil {
 			f = findings[0]
 		}
 	}

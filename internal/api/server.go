@@ -57,7 +57,7 @@ type Config struct {
 type Server struct {
 	config Config
 	store  *schema.Store
-	// routine is store for work that has no filters.
+	// routine is store for all but the ledger's lists and the operator's writes.
 	routine *schema.Store
 	chains  Chains
 	intake  *intake.Intake

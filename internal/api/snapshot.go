@@ -64,21 +64,13 @@ type snapshot struct {
 	results      map[string]result
 }
 
-func (s *Server) probeBarriers(ctx context.Context, probes []probe) ([]*finding, error) {
-	return probeAll(ctx, s.routine, probes)
-}
-
-func (s *Server) probeReads(ctx context.Context, probes []probe) ([]*finding, error) {
-	return probeAll(ctx, s.store, probes)
-}
-
 // probeAll tries any number of probes in one snapshot, with a few queries for each chain.
-func probeAll(ctx context.Context, store *schema.Store, probes []probe) ([]*finding, error) {
+func (s *Server) probeAll(ctx context.Context, probes []probe) ([]*finding, error) {
 	byChain := map[uint64][]probe{}
 	for _, p := range probes {
 		byChain[p.chainID()] = append(byChain[p.chainID()], p)
 	}
-	return schema.Get(ctx, store, func(r schema.Reader) (findings []*finding, err error) {
+	return schema.Get(ctx, s.routine, func(r schema.Reader) (findings []*finding, err error) {
 		snapshots := map[uint64]*snapshot{}
 		for chainID, probes := range byChain {
 			if snapshots[chainID], err = takeSnapshot(ctx, r, chainID, probes); err != nil && !errors.Is(err, schema.ErrNotFound) {

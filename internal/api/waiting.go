@@ -23,8 +23,8 @@ type waiting struct {
 }
 
 func (s *Server) setUpWaiting() {
-	s.barriers = batch.Batcher[probe, *finding]{Run: s.probeBarriers, Workers: 2, Size: 2000, Timeout: workTimeout}
-	s.reads = batch.Batcher[probe, *finding]{Run: s.probeReads, Workers: 3, Size: 500, Timeout: workTimeout}
+	s.barriers = batch.Batcher[probe, *finding]{Run: s.probeAll, Workers: 2, Size: 2000, Timeout: workTimeout}
+	s.reads = batch.Batcher[probe, *finding]{Run: s.probeAll, Workers: 3, Size: 500, Timeout: workTimeout}
 	s.requestReads = batch.Batcher[uuid.UUID, *requestState]{Run: s.readRequests, Workers: 3, Size: 500, Timeout: workTimeout}
 	s.feedReads = batch.Batcher[feedQuery, feedPage]{Run: s.readFeeds, Workers: 2, Size: 500, Timeout: workTimeout}
 	s.earlyInquiries = inquiries{PerSecond: 20, Burst: 100, Timeout: inquiryTimeout}
