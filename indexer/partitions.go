@@ -63,6 +63,7 @@ func (ix *Indexer) placeBlocks(ctx context.Context, lease schema.Lease, at *posi
 				return nil, err
 			}
 			partitions = slices.Insert(partitions, i, p)
+			at.partitions = partitions // it stays even if the move is rolled back and tried again
 		}
 		blocksOf[partitions[i].First] = append(blocksOf[partitions[i].First], block)
 	}

@@ -1,7 +1,9 @@
 package indexer_test
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -43,4 +45,24 @@ func TestAHeadThatNeedsANodeIsRolledBackBeforeTheCall(t *testing.T) {
 		require.Equal(t, []string{"1"}, rolledBack(), "only the first is rushed")
 	}
 	require.Equal(t, len(txs), calls)
+}
+
+func TestARolledBackRushKeepsThePartitionThatItAdded(t *testing.T) {
+	nodes := newTree()
+	r := newDatabase(t).rig(t, nodes, wire.Finalized)
+	r.Retention = time.Second // for the smallest partitions
+	tx := send(1, 0, 9, 100, 1)
+	head := nodes.mine(tx)
+	r.drain()
+	for end := r.column(`SELECT max(end_block)::text FROM finalityd.partitions WHERE chain_id = $1`)[0]; fmt.Sprint(head.Number+1) != end; {
+		head = nodes.mine()
+	}
+	r.drain()
+
+	id := r.register(tx, "")
+	head = nodes.mine()
+	_, err := r.Step(ctx, r.lease)
+	require.NoError(t, err)
+	require.Equal(t, head.Ref, *r.chain().Indexed)
+	r.requireIncluded(id)
 }
