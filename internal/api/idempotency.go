@@ -42,6 +42,22 @@ func (k Keyed) keyInForce(ctx context.Context) (string, error) {
 	return key, nil
 }
 
+// readKeyed returns the key in force and the body.
+func (k Keyed) readKeyed(ctx context.Context, limit int64) (key string, body []byte, err error) {
+	if key, err = k.keyInForce(ctx); err == nil {
+		body, err = readBody(ctx, limit)
+	}
+	return key, body, err
+}
+
+// decodeKeyed returns the key in force, and reads a small body.
+func (k Keyed) decodeKeyed(ctx context.Context, into any) (key string, err error) {
+	if key, err = k.keyInForce(ctx); err == nil {
+		err = decodeBody(ctx, into)
+	}
+	return key, err
+}
+
 // parseKey reads a key that is bare, or quoted as a string of RFC 8941.
 func parseKey(header string) (key string, err error) {
 	if key = strings.Trim(header, " \t"); strings.HasPrefix(key, `"`) {
@@ -81,12 +97,4 @@ func (s *Server) pruneKeys(ctx context.Context) {
 			s.log.Warn("cannot prune idempotency keys", "error", err)
 		}
 	}
-}
-
-// decodeKeyed returns the key in force, and reads a small body.
-func (k Keyed) decodeKeyed(ctx context.Context, into any) (key string, err error) {
-	if key, err = k.keyInForce(ctx); err == nil {
-		err = decodeBody(ctx, into)
-	}
-	return key, err
 }

@@ -34,12 +34,9 @@ func (s *Server) recoverRequests(ctx context.Context, in *registerInput) (*reply
 }
 
 func (s *Server) confirmReconciled(ctx context.Context, in *struct{ Keyed }) (*reply[wire.Ledger], error) {
-	key, err := in.keyInForce(ctx)
-	if err != nil {
-		return nil, err
-	}
 	var order wire.Reconciled
-	if err := decodeBody(ctx, &order); err != nil {
+	key, err := in.decodeKeyed(ctx, &order)
+	if err != nil {
 		return nil, err
 	}
 	if err := checkStatement(order.Statement); err != nil {

@@ -1,7 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"strconv"
+
+	"github.com/google/uuid"
 
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/wire"
@@ -39,6 +42,15 @@ func (p Paging) position(otherwise int64) (int64, error) {
 		return 0, errBadAfter
 	}
 	return int64(position), nil
+}
+
+// afterID reads the cursor of a list that rises by id.
+func (p Paging) afterID() (uuid.UUID, error) {
+	id, err := uuid.Parse(cmp.Or(p.After, uuid.Nil.String()))
+	if err != nil {
+		return id, errBadAfter
+	}
+	return id, nil
 }
 
 func viewPlaced[T any](row schema.Placed[T]) (T, string) {

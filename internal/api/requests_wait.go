@@ -34,13 +34,8 @@ type requestReply struct {
 // makes the reply: 200 if the goal is reached, else 202, or 504 if the transaction has outrun the index.
 // Since the write is stored, no other trouble fails the call.
 func (s *Server) awaitRequest(ctx context.Context, stored wire.Request, goal WaitGoal) (*requestReply, error) {
-	x := exchangeOf(ctx)
 	out := &requestReply{Status: http.StatusAccepted, Location: stored.StatusURL, Body: stored}
-	if x.prefer.wait > 0 && !goal.reachedBy(&stored) {
-		if x.takeSeat(s.waiters) != nil {
-			x.w.Header().Del("Preference-Applied")
-			return out, nil //nolint:nilerr // the write is stored, so it is answered without its wait
-		}
+	if !goal.reachedBy(&stored) && s.waitsAfterWrite(ctx) {
 		latest, err := s.followRequest(ctx, uuid.MustParse(stored.TransactionID), goal)
 		if problem, ok := errors.AsType[*wire.Problem](err); ok && problem.Code == wire.CodeBarrierTimeout {
 			setHeader(ctx, "Location", stored.StatusURL)
@@ -54,6 +49,44 @@ func (s *Server) awaitRequest(ctx context.Context, stored wire.Request, goal Wai
 		out.Status = http.StatusOK
 	}
 	return out, nil
+}
+
+// awaitBatch brings each request up to date as it reaches the goal, or as the call's wait ends. No
+// node is asked about those that are left, so no item ends in 504.
+func (s *Server) awaitBatch(ctx context.Context, results []wire.BatchResult, goal WaitGoal) {
+	if !s.waitsAfterWrite(ctx) {
+		return
+	}
+	for _, result := range results {
+		if result.Error != nil || goal.reachedBy(result.Request) {
+			continue
+		}
+		id := uuid.MustParse(result.Request.TransactionID)
+		_, err := s.longPoll(ctx, requestTopic(id), func() (done bool, err error) {
+			state, err := s.readRequest(ctx, id)
+			if err == nil {
+				*result.Request = state.view()
+			}
+			return goal.reachedBy(result.Request), err
+		})
+		if err != nil {
+			return // the batch is stored, so its reply stands
+		}
+	}
+}
+
+// waitsAfterWrite seats the call among the waiters if it prefers to wait. With no seat free it is
+// answered at once and not refused, since its write is stored.
+func (s *Server) waitsAfterWrite(ctx context.Context) bool {
+	x := exchangeOf(ctx)
+	if x.prefer.wait == 0 {
+		return false
+	}
+	if x.takeSeat(s.waiters) != nil {
+		x.w.Header().Del("Preference-Applied")
+		return false
+	}
+	return true
 }
 
 func requestTopic(id uuid.UUID) barrier.Topic {

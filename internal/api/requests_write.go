@@ -7,14 +7,12 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/finalityd/finalityd/internal/intake"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/wire"
 )
 
 func (s *Server) requestWriteRoutes() {
 	const path, tag = "/v1/transaction-requests", "Requests"
-	s.intake = intake.New(s.routine, s.chains)
 	route(s, operation{
 		ID: "register", Method: http.MethodPost, Path: path, Tag: tag, Summary: "Register a transaction",
 		Description: "The request is on disk before the reply, and before anything is sent. The same registration again attaches to it.",
@@ -43,14 +41,6 @@ func (s *Server) requestWriteRoutes() {
 		}
 		return out, err
 	})
-}
-
-// readKeyed returns the key in force and the body.
-func (k Keyed) readKeyed(ctx context.Context, limit int64) (key string, body []byte, err error) {
-	if key, err = k.keyInForce(ctx); err == nil {
-		body, err = readBody(ctx, limit)
-	}
-	return key, body, err
 }
 
 type registerInput struct {
@@ -97,35 +87,6 @@ func (s *Server) takeBatch(ctx context.Context, in *registerInput, store func(co
 		}
 	}
 	return replyWith(wire.BatchResults{Items: results}, nil)
-}
-
-// awaitBatch brings each request up to date as it reaches the goal, or as the call's wait ends. No
-// node is asked about those that are left, so no item ends in 504.
-func (s *Server) awaitBatch(ctx context.Context, results []wire.BatchResult, goal WaitGoal) {
-	x := exchangeOf(ctx)
-	if x.prefer.wait == 0 {
-		return
-	}
-	if x.takeSeat(s.waiters) != nil {
-		x.w.Header().Del("Preference-Applied")
-		return
-	}
-	for _, result := range results {
-		if result.Error != nil || goal.reachedBy(result.Request) {
-			continue
-		}
-		id := uuid.MustParse(result.Request.TransactionID)
-		_, err := s.longPoll(ctx, requestTopic(id), func() (done bool, err error) {
-			state, err := s.readRequest(ctx, id)
-			if err == nil {
-				*result.Request = state.view()
-			}
-			return goal.reachedBy(result.Request), err
-		})
-		if err != nil {
-			return // the batch is stored, so its reply stands
-		}
-	}
 }
 
 type amendInput struct {

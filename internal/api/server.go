@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -57,7 +58,7 @@ type Config struct {
 type Server struct {
 	config Config
 	store  *schema.Store
-	// routine is store for all but the ledger's lists and the operator's writes.
+	// routine is store with its plans kept, for the busy paths: intake, requests by id and the index.
 	routine *schema.Store
 	chains  Chains
 	intake  *intake.Intake
@@ -81,12 +82,13 @@ func New(config Config) *Server {
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
+	s.config.Webhooks = cmp.Or(config.Webhooks, notify.NewGuard(nil))
+	s.intake = intake.New(s.routine, s.chains)
 	s.faultLog.Interval = 5 * time.Second
 	s.calls, s.waiters, s.streams = config.Limits.seats()
 	s.setUpWaiting()
 	s.api = humago.New(s.mux, humaConfig(config.Version))
 
-	// Each group of routes has one line here.
 	s.serviceRoutes()
 	s.requestReadRoutes()
 	s.chainRoutes()

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -79,9 +78,9 @@ type listWatchesInput struct {
 }
 
 func (s *Server) listWatches(ctx context.Context, in *listWatchesInput) (*reply[wire.List[wire.Watch]], error) {
-	after, err := uuid.Parse(cmp.Or(in.After, uuid.Nil.String()))
+	after, err := in.afterID()
 	if err != nil {
-		return nil, errBadAfter
+		return nil, err
 	}
 	filter := schema.WatchFilter{ChainID: in.ChainID.value, Address: in.Address.value, After: after}
 	if filter.ChainID != nil {

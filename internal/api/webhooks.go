@@ -32,7 +32,6 @@ func webhookOperation(op operation) operation {
 }
 
 func (s *Server) webhookRoutes() {
-	s.config.Webhooks = cmp.Or(s.config.Webhooks, notify.NewGuard(nil))
 	route(s, webhookOperation(operation{
 		ID: "createWebhook", Method: http.MethodPost, Summary: "Create a webhook",
 		Description: "It starts at the next event. Keep the secret: no read returns it.",
@@ -157,9 +156,9 @@ func (s *Server) createWebhook(ctx context.Context, in *struct{ Keyed }) (*reply
 }
 
 func (s *Server) listWebhooks(ctx context.Context, in *struct{ Paging }) (*reply[wire.List[wire.Webhook]], error) {
-	after, err := uuid.Parse(cmp.Or(in.After, uuid.Nil.String()))
+	after, err := in.afterID()
 	if err != nil {
-		return nil, errBadAfter
+		return nil, err
 	}
 	hooks, err := schema.Get(ctx, s.store, func(r schema.Reader) ([]*schema.Webhook, error) { return r.Webhooks(ctx, after, in.Limit+1) })
 	return replyWith(pageOf(hooks, in.Limit, func(hook *schema.Webhook) (wire.Webhook, string) { return viewWebhook(hook), hook.ID.String() }), err)
