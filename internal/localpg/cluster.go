@@ -42,7 +42,6 @@ func (s *Server) prepareCluster(ctx context.Context) error {
 	if s.programs, err = choosePrograms(found, major, s.folder.data()); err != nil || major != 0 {
 		return err
 	}
-	s.created = true
 	return s.initCluster(ctx)
 }
 

@@ -94,11 +94,15 @@ func (s *Server) dismissPredecessor() []string {
 	return nil
 }
 
-// postmasterStatus reads postmaster.pid, whose lines PostgreSQL's pidfile.h lays out.
+// pidFile returns the lines of postmaster.pid, which PostgreSQL's pidfile.h lays out. There is always a first.
+func (f *folder) pidFile() []string {
+	text, _ := os.ReadFile(filepath.Join(f.data(), "postmaster.pid")) // absent when no server runs
+	return strings.Split(string(text), "\n")
+}
+
 func (f *folder) postmasterStatus() (pid int, ready bool) {
 	const statusLine = 7
-	text, _ := os.ReadFile(filepath.Join(f.data(), "postmaster.pid")) // absent when no server runs
-	lines := strings.Split(string(text), "\n")
+	lines := f.pidFile()
 	pid, _ = strconv.Atoi(lines[0])
 	return pid, len(lines) > statusLine && strings.TrimSpace(lines[statusLine]) == "ready"
 }

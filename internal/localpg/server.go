@@ -28,7 +28,6 @@ type Server struct {
 	programs programs
 	settings map[string]string
 	log      *slog.Logger
-	created  bool
 
 	cancel  context.CancelFunc
 	stopped chan struct{}
@@ -75,9 +74,6 @@ func (s *Server) URL() string {
 	// libpq does not read "+" as a space.
 	return "postgres:///postgres?" + strings.ReplaceAll(query.Encode(), "+", "%20")
 }
-
-// Created reports whether Start initialised a new, empty cluster.
-func (s *Server) Created() bool { return s.created }
 
 // Program is the path of the postgres that runs, with no link in it.
 func (s *Server) Program() string { return s.programs.path("postgres") }

@@ -79,7 +79,6 @@ func TestLedgerSurvivesAStop(t *testing.T) {
 	first, err := Start(ctx, Options{Dir: dir, Settings: map[string]string{"work_mem": "5MB", "listen_addresses": "localhost"}})
 	require.NoError(t, err)
 	cancel()
-	require.True(t, first.Created())
 	pay(t, first.URL())
 	for name, want := range map[string]string{
 		"fsync": "on", "jit": "off", "server_encoding": "UTF8", "listen_addresses": "", "work_mem": "5MB",
@@ -101,7 +100,6 @@ func TestLedgerSurvivesAStop(t *testing.T) {
 	require.ErrorContains(t, err, `unrecognized configuration parameter "no_such"`)
 
 	second := startIn(t, dir)
-	require.False(t, second.Created())
 	requirePaid(t, second.URL())
 }
 
@@ -136,7 +134,6 @@ func TestInterruptedInitdbDoesNotPoisonTheFolder(t *testing.T) {
 	// An interrupted initdb tidies up; a killed one leaves this.
 	require.NoError(t, os.Mkdir(filepath.Join(dir, homeName, unfinishedPrefix+"killed"), 0o700))
 	s := startIn(t, dir)
-	require.True(t, s.Created())
 	pay(t, s.URL())
 	left, err := filepath.Glob(unfinished)
 	require.NoError(t, err)

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 )
 
 // Tool finds a client program, such as pg_dump, for a server of the given major version. An older one
@@ -43,8 +42,7 @@ func Exists(dir string) (bool, error) {
 func RunningURL(dir string) (url string, running bool) {
 	const socketLine = 4 // of postmaster.pid
 	f := &folder{home: filepath.Join(dir, homeName)}
-	text, _ := os.ReadFile(filepath.Join(f.data(), "postmaster.pid")) // absent when no server runs
-	lines := strings.Split(string(text), "\n")
+	lines := f.pidFile()
 	if len(lines) <= socketLine {
 		return "", false
 	}
