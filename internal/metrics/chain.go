@@ -33,7 +33,7 @@ func (c *chainState) report(s series, now time.Time) {
 	s.counter("settled_transfers_reorged_total", "Settled transfers of watches that were taken back.", c.Events[wire.TransferReorged])
 	s.counter("untracked_transactions_total", "Final transactions of watched addresses that no request claims.", c.Events[wire.SenderUntracked])
 
-	for _, status := range []wire.Status{wire.Pending, wire.Included, wire.Completed, wire.Failed, wire.Cancelled, wire.DeadLetter} {
+	for _, status := range wire.Statuses {
 		s.with("status", string(status)).gauge("requests", "Requests by status.", float64(c.Requests[status]))
 	}
 	for _, state := range []wire.ChainState{wire.Syncing, wire.Following, wire.Stalled, wire.Halted} {

@@ -18,7 +18,7 @@ import (
 var rpcMethods = []string{
 	"debug_traceBlockByHash", "debug_traceTransaction", "eth_call", "eth_chainId", "eth_getBalance", "eth_getBlockByHash",
 	"eth_getBlockByNumber", "eth_getBlockReceipts", "eth_getCode", "eth_getLogs", "eth_getTransactionByHash", "eth_getTransactionCount",
-	"eth_getTransactionReceipt", "eth_sendRawTransaction", "eth_sendRawTransactionSync", "eth_subscribe",
+	"eth_getTransactionReceipt", "eth_sendRawTransaction", "eth_sendRawTransactionSync", "eth_subscribe", "web3_clientVersion",
 }
 
 // Metrics is a registry with the daemon's own series. Other packages register theirs with it.

@@ -66,7 +66,7 @@ func TestSeriesStartAtZero(t *testing.T) {
 func TestEveryMethodOfTheWatcherIsListed(t *testing.T) {
 	files, err := filepath.Glob("../../watcher/*.go")
 	require.NoError(t, err)
-	method := regexp.MustCompile(`"((?:eth|debug|trace)_[A-Za-z]+)"`)
+	method := regexp.MustCompile(`"((?:eth|debug|trace|web3)_[A-Za-z]+)"`)
 	var called []string
 	for _, file := range files {
 		if strings.HasSuffix(file, "_test.go") {
