@@ -23,6 +23,7 @@ import (
 const (
 	attemptTimeout = 15 * time.Second
 	bodyTimeout    = time.Second // the status has decided by then
+	maxRetryAfter  = time.Hour
 	// The reply is read beyond the excerpt, so that a secret that begins inside it is recognised.
 	excerptBytes = 512
 	replyBytes   = excerptBytes + maxHeaderBytes

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/schema"
 	"github.com/finalityd/finalityd/wire"
 )
@@ -19,6 +20,8 @@ const (
 	// A delivery that has waited this long is asked for anew, well before the lease could have moved.
 	claimLife = 2 * time.Second
 )
+
+var backoff = delay.Backoff{First: time.Second, Longest: 10 * time.Minute, Less: 0.2}
 
 type claim struct {
 	*schema.DueDelivery
