@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -26,9 +25,7 @@ func (w *disk) measure(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	database := *r.postgres.url
-	database.Path = fmt.Sprint("/run_", r.postgres.databases)
-	conn, err := r.connect(ctx, database.String())
+	conn, err := r.connect(ctx, d.database)
 	if err != nil {
 		return err
 	}
@@ -84,14 +81,8 @@ func (w *disk) settle(ctx context.Context, r *rig, d *finalityd) error {
 			return err
 		}
 	}
-	delivered := make([]string, len(ids))
-	for i := range delivered {
-		if delivered[i], _, err = nextCompleted(ctx, receiver); err != nil {
-			return err
-		}
-	}
-	if !sameIDs(delivered, ids) {
-		return errors.New("the webhooks do not name each request once")
+	if _, err := allCompleted(ctx, receiver, ids); err != nil {
+		return err
 	}
 	return r.awaitRest(ctx, d.child)
 }

@@ -114,7 +114,7 @@ func (f *follower) start(ctx context.Context) error {
 		return err
 	}
 	logBytes := f.Blocks * count(len(f.Open)) * logPerBlock
-	if err := errors.Join(server.runIn(ctx, logBytes), f.postgres.runIn(ctx, logBytes)); err != nil {
+	if err := errors.Join(server.preallocateLog(ctx, logBytes), f.postgres.preallocateLog(ctx, logBytes)); err != nil {
 		return err
 	}
 	if f.daemon, err = f.following(ctx); err != nil {

@@ -17,6 +17,7 @@ type options struct {
 	Binary     string `type:"existingfile" help:"The finalityd to measure. Without it, ./cmd/finalityd is built."`
 	Cache      string `type:"path" env:"BENCH_CACHE" placeholder:"DIR" help:"Keep the generated blocks here for later runs."`
 	Profile    string `type:"path" placeholder:"DIR" help:"Run finalityd under perf, and write a CPU profile here for each start. It slows the run."`
+	Stock      bool   `help:"Give PostgreSQL its own default settings, not the embedded database's."`
 	Statements bool   `help:"Show PostgreSQL's time by statement. It slows the run."`
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 
@@ -12,18 +13,29 @@ import (
 	"github.com/finalityd/finalityd/internal/localpg"
 )
 
-// postgres is a server with PostgreSQL's default settings, fsync among them.
+// postgres is a server with the embedded database's settings, and fsync on.
 type postgres struct {
 	process
 	url       *url.URL
 	admin     *pgx.Conn
 	databases int
+	// newest is the name of the last database made.
+	newest string
+}
+
+// stockSettings are PostgreSQL's own values of what the embedded database changes.
+var stockSettings = map[string]string{
+	"shared_buffers": "128MB", "work_mem": "4MB", "max_wal_size": "1GB", "checkpoint_timeout": "5min",
+	"max_locks_per_transaction": "64", "random_page_cost": "4", "jit": "on",
 }
 
 func (r *rig) startPostgres(ctx context.Context, name string) (*postgres, error) {
-	options := localpg.Options{Dir: filepath.Join(r.dir, name)}
+	options := localpg.Options{Dir: filepath.Join(r.dir, name), Settings: map[string]string{}}
+	if r.Stock {
+		maps.Copy(options.Settings, stockSettings)
+	}
 	if r.Statements {
-		options.Settings = statementSettings
+		maps.Copy(options.Settings, statementSettings)
 	}
 	server, err := localpg.Start(ctx, options)
 	if err != nil {
@@ -58,6 +70,7 @@ func (r *rig) connect(ctx context.Context, database string) (*pgx.Conn, error) {
 func (r *rig) newDatabase(ctx context.Context, p *postgres) (string, error) {
 	p.databases++
 	name := fmt.Sprint("run_", p.databases)
+	p.newest = name
 	if _, err := p.admin.Exec(ctx, "CREATE DATABASE "+name); err != nil {
 		return "", err
 	}
@@ -77,9 +90,9 @@ func (r *rig) newDatabase(ctx context.Context, p *postgres) (string, error) {
 // segmentBytes is the size of a file of the write-ahead log.
 const segmentBytes = 16 << 20
 
-// runIn leaves the server with spare files for so much log, as its checkpoints do once it has been in use.
+// preallocateLog leaves the server with spare files for so much log, as its checkpoints do once it has been in use.
 // A new server makes each file in the middle of a commit, and a p99 would tell only whose commit that was.
-func (p *postgres) runIn(ctx context.Context, logBytes count) error {
+func (p *postgres) preallocateLog(ctx context.Context, logBytes count) error {
 	_, err := p.admin.Exec(ctx, "SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal() FROM generate_series(0, $1)", int(logBytes/segmentBytes))
 	if err == nil {
 		_, err = p.admin.Exec(ctx, "CHECKPOINT")
@@ -97,6 +110,6 @@ func (p *postgres) connections(ctx context.Context) (all, busy int, err error) {
 }
 
 func (p *postgres) diskBytes(ctx context.Context) (bytes uint64, err error) {
-	err = p.admin.QueryRow(ctx, "SELECT pg_database_size($1::name)", fmt.Sprint("run_", p.databases)).Scan(&bytes)
+	err = p.admin.QueryRow(ctx, "SELECT pg_database_size($1::name)", p.newest).Scan(&bytes)
 	return bytes, err
 }

@@ -18,7 +18,7 @@ type settle struct {
 const logPerRequest = 12 << 10
 
 func (w *settle) measure(ctx context.Context, r *rig) error {
-	if err := r.postgres.runIn(ctx, w.Rounds*w.Requests*logPerRequest); err != nil {
+	if err := r.postgres.preallocateLog(ctx, w.Rounds*w.Requests*logPerRequest); err != nil {
 		return err
 	}
 	d, err := r.following(ctx)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/finalityd/finalityd/internal/delay"
 )
 
 // clockTick is the unit of CPU time in /proc.
@@ -141,10 +143,6 @@ func await(ctx context.Context, what string, done func(context.Context) (bool, e
 }
 
 func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	delay.Sleep(ctx, d)
+	return ctx.Err()
 }
