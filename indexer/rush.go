@@ -3,6 +3,7 @@ package indexer
 import (
 	"context"
 	"errors"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -13,6 +14,12 @@ import (
 // calmBlocks is how many blocks go the usual way after one that needed a node, or whose rush failed.
 // A rush that fails leaves the block's rows behind for vacuum.
 const calmBlocks = 16
+
+// rushPatience is how long a rush holds its connection and the lease's lock for verdicts that are not ready.
+// Behind a pooler, their reads and the lease's renewal may be waiting for that very connection.
+const rushPatience = 2 * time.Second
+
+var errNotPrepared = errors.New("the verdicts are not ready")
 
 // rushes bounds those of all chains. Each holds a connection while it waits for reads that need others.
 var rushes = semaphore.NewWeighted(2)
@@ -55,8 +62,25 @@ func (ix *Indexer) prepareThenCommit(ctx context.Context, lease schema.Lease, at
 // rush stores a new head's rows while its verdicts are being prepared, which most often takes no node.
 // If it does take one, none is called, and the transaction is rolled back.
 func (ix *Indexer) rush(ctx context.Context, lease schema.Lease, at *position, next *move) (*docket, error) {
-	prepared := meanwhile(func() (*docket, error) { return ix.prepare(ctx, at, next, offline) })
-	err := ix.commit(ctx, lease, at, next, prepared)
-	d, _ := prepared() // commit has returned its error, unless it failed first
-	return d, err
+	ready := make(chan struct{})
+	prepared := meanwhile(func() (*docket, error) {
+		defer close(ready)
+		return ix.prepare(ctx, at, next, offline)
+	})
+	err := ix.commit(ctx, lease, at, next, func() (*docket, error) {
+		select {
+		case <-ready:
+			return prepared()
+		case <-time.After(rushPatience):
+			return nil, errNotPrepared
+		}
+	})
+	d, failure := prepared()
+	if !errors.Is(err, errNotPrepared) {
+		return d, err
+	}
+	if ix.calm = calmBlocks; failure != nil {
+		return nil, failure
+	}
+	return d, ix.commit(ctx, lease, at, next, prepared)
 }

@@ -66,3 +66,31 @@ func TestARolledBackRushKeepsThePartitionThatItAdded(t *testing.T) {
 	require.Equal(t, head.Ref, *r.chain().Indexed)
 	r.requireIncluded(id)
 }
+
+// Behind a small PgBouncer pool, the reads may be waiting for the very connection that the rush holds.
+func TestARushLetsGoOfItsConnectionWhenItsReadsAreHeldUp(t *testing.T) {
+	nodes := newTree()
+	r := newDatabase(t).rig(t, nodes, wire.Finalized)
+	tx := send(1, 0, 9, 100, 1)
+	id := r.register(tx, "")
+	nodes.mine()
+	r.drain()
+
+	blocker, err := r.sql.Begin(ctx)
+	require.NoError(t, err)
+	_, err = blocker.Exec(ctx, `LOCK finalityd.request_keys`)
+	require.NoError(t, err)
+	nodes.mine(tx)
+	stepped := make(chan error, 1)
+	go func() {
+		_, err := r.Step(ctx, r.lease)
+		stepped <- err
+	}()
+	require.Eventually(t, func() bool {
+		return r.column(`SELECT (pg_relation_size('finalityd.transactions_' || $1::bigint || '_0') > 0 AND NOT EXISTS (SELECT FROM pg_locks
+			WHERE locktype = 'advisory' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())))::text`)[0] == "true"
+	}, time.Minute, 20*time.Millisecond, "the block's rows are written and rolled back")
+	require.NoError(t, blocker.Rollback(ctx))
+	require.NoError(t, <-stepped)
+	r.requireIncluded(id)
+}
