@@ -54,6 +54,8 @@ type readAhead struct {
 type chunk struct {
 	// limit is the end of the range that the chunk was cut from.
 	from, to, limit uint64
+	// announced is whether it was fetched as the head, before anyone asked for it.
+	announced bool
 	// The rest may be read once done is closed. With neither blocks nor err, there was no room.
 	done      chan struct{}
 	blocks    []*chain.Block
@@ -132,6 +134,7 @@ func (w *Watcher) anticipate(head chain.Header) {
 	defer r.mu.Unlock()
 	if len(r.queue) == 0 && head.Parent == r.last {
 		w.fillQueue(head.Number, head.Number)
+		r.queue[0].announced = true
 	}
 }
 
@@ -141,6 +144,10 @@ func (r *readAhead) continues(from, to uint64) bool {
 		return false
 	}
 	first := r.queue[0]
+	// It may have been orphaned since, and the caller can check only the range's last block against the head.
+	if first.announced && first.to != to {
+		return false
+	}
 	return first.from == from && r.queue[len(r.queue)-1].limit <= to &&
 		(!isClosed(first.done) || time.Since(first.fetchedAt) < shelfLife)
 }

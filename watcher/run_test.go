@@ -160,3 +160,21 @@ func TestCallIsNeverSentTwice(t *testing.T) {
 		require.ErrorIs(t, err, context.Canceled)
 	}
 }
+
+func TestAnAnnouncedBlockThatWasOrphanedIsNotReturnedBelowALaterHead(t *testing.T) {
+	c := newPaid(t)
+	p := c.proxy(t)
+	f := follow(t, time.Hour, p.WSURL)
+	f.awaitTransport(t, wire.TransportWS)
+	tip := c.Head()
+	_, err := f.Blocks(t.Context(), tip.NumberU64(), tip.NumberU64())
+	require.NoError(t, err)
+	f.awaitNextBlock(t, c)
+	eventually(t, "the fetch", f.HasFetchedAhead)
+
+	rival := c.MineOn(tip)
+	head := c.Mine()
+	blocks, err := f.Blocks(t.Context(), rival.NumberU64(), head.NumberU64())
+	require.NoError(t, err)
+	require.Equal(t, refOf(rival), blocks[0].Ref)
+}
