@@ -5,19 +5,25 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/finalityd/finalityd/settle"
 	"github.com/finalityd/finalityd/wire"
 )
 
 // Unsaved reports whether the request is new, or differs from what was read.
-func (r *Record) Unsaved() bool {
+func (r *Record) Unsaved() bool { return len(r.Changes) > 0 || r.rowDiffers() }
+
+// rowDiffers leaves out entries that are for the history alone, such as an attempt to send. An event
+// comes with a new state, which spares the comparison.
+func (r *Record) rowDiffers() bool {
 	differs := func(document any, stored []byte) bool {
 		encoded, err := json.Marshal(document)
 		return err != nil || !bytes.Equal(encoded, stored) // the commit reports the error
 	}
-	return r.revision == 0 || len(r.Changes) > 0 ||
+	return r.revision == 0 || slices.ContainsFunc(r.Changes, func(c settle.Change) bool { return c.Event != nil }) ||
 		differs(&r.State, r.stored.state) || differs(&r.Evidence, r.stored.evidence) || differs(&r.Terms, r.stored.terms)
 }
 
@@ -27,9 +33,12 @@ func (r *Record) Unsaved() bool {
 //
 // What follows from a change, whoever makes it, starts here: broadcast work and operation.conflict.
 func (tx *Tx) Save(ctx context.Context, records []*Record) error {
-	var written []*Record
+	var written, noted []*Record
 	for _, record := range records {
-		if !record.Unsaved() {
+		if !record.rowDiffers() {
+			if len(record.Changes) > 0 {
+				noted = append(noted, record)
+			}
 			continue
 		}
 		written = append(written, record)
@@ -43,6 +52,7 @@ func (tx *Tx) Save(ctx context.Context, records []*Record) error {
 	queueInChunks(&tx.queued, written, func(batch *pgx.Batch, chunk []*Record) error {
 		return errors.Join(writeRequests(batch, chunk), appendHistory(batch, chunk))
 	})
+	queueInChunks(&tx.queued, noted, appendHistory)
 	tx.scheduleBroadcast(written)
 	return tx.reportConflicts(ctx, written)
 }
