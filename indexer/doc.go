@@ -2,7 +2,8 @@
 //
 // A step reads where the index stands, asks the nodes for the next move, gathers the requests that
 // the move or the API has touched, decides them, and commits. Every step starts from the database,
-// so a restart, a takeover and a lost reply to COMMIT are no special cases.
+// so a restart, a takeover and a lost reply to COMMIT are no special cases. At the head, a block's rows
+// are stored while its verdicts are prepared: see rush.
 //
 // Invariants:
 //

@@ -59,8 +59,8 @@ type Indexer struct {
 	sieve    sieve
 	// backlog is the last outlook while its head is still far off, which saves asking again.
 	backlog *look
-	// calm counts down the blocks until the next rush.
-	calm int
+	// unrushed is how many blocks are still to go the usual way.
+	unrushed int
 	// writing keeps a report from overtaking the commit that it describes.
 	writing sync.Mutex
 }

@@ -34,6 +34,8 @@ func (m *move) isIdle(at *position) bool {
 	return !m.rewind && m.undoFrom == nil && m.marks.Equal(at.Marks)
 }
 
+func (m *move) addsOneBlock() bool { return len(m.blocks) == 1 && m.undoFrom == nil }
+
 // undo takes the index back to ancestor, or empties it if that is nil. Evidence goes from the height from.
 func (m *move) undo(at *position, from uint64, ancestor *chain.Header, newTip chain.Ref) {
 	m.undoFrom, m.marks.Indexed, m.tipTime = &from, nil, 0

@@ -50,7 +50,8 @@ func (ix *Indexer) Run(ctx context.Context, lease schema.Lease) {
 			retry.Reset()
 			again = nil
 		}
-		if askNodes = true; more && err == nil {
+		askNodes = true
+		if more && err == nil {
 			continue
 		}
 		var nextPage <-chan time.Time

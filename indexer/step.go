@@ -3,7 +3,6 @@ package indexer
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/finalityd/finalityd/internal/chain"
@@ -28,21 +27,21 @@ func (ix *Indexer) Step(ctx context.Context, lease schema.Lease) (more bool, err
 }
 
 func (ix *Indexer) step(ctx context.Context, lease schema.Lease, askNodes bool) (more bool, err error) {
-	looked := func() (*look, error) { return nil, nil }
+	awaitLook := func() (*look, error) { return nil, nil }
 	if backlog := ix.backlog; askNodes {
-		looked = meanwhile(func() (*look, error) { return ix.lookAtNodes(ctx, backlog) })
+		awaitLook = meanwhile(func() (*look, error) { return ix.lookAtNodes(ctx, backlog) })
 	}
 	at, err := ix.position(ctx)
 	if err == nil {
 		ix.status.begin(at, time.Now())
 		err = ix.sieve.keepUp(ctx, ix.Store, lease, at.Chain)
 	}
-	seen, unseen := looked()
+	seen, lookErr := awaitLook()
 	if err == nil {
 		if seen != nil {
 			ix.status.sawHead(seen.Head.Ref, seen.at)
 		}
-		more, err = ix.stepFrom(ctx, lease, at, seen, unseen)
+		more, err = ix.stepFrom(ctx, lease, at, seen, lookErr)
 	}
 	if errors.Is(err, errPlanAgain) || errors.Is(err, schema.ErrChainChanged) {
 		more, err = true, nil
@@ -98,12 +97,21 @@ func (ix *Indexer) stepFrom(ctx context.Context, lease schema.Lease, at *positio
 	return next.more || docket.more || docket.watched.More(), stuck
 }
 
-// meanwhile starts work, and returns the function that waits for its result. A step is mostly waiting for
-// round trips, so those that do not depend on each other overlap.
-func meanwhile[T any](work func() (T, error)) func() (T, error) {
-	result := sync.OnceValues(work)
-	go func() { _, _ = result() }()
-	return result
+// carryOut prepares a move's verdicts and commits both.
+func (ix *Indexer) carryOut(ctx context.Context, lease schema.Lease, at *position, next *move) (*docket, error) {
+	if next.addsOneBlock() {
+		if d, err := ix.rush(ctx, lease, at, next); !errors.Is(err, errNotRushed) {
+			return d, err
+		}
+	}
+	d, err := ix.prepare(ctx, at, next, online)
+	if err != nil || next.isIdle(at) && d.isEmpty() {
+		return d, err
+	}
+	if next.addsOneBlock() && d.neededNodes() {
+		ix.unrushed = unrushedBlocks
+	}
+	return d, ix.commit(ctx, lease, at, next, func() (*docket, error) { return d, nil })
 }
 
 func (ix *Indexer) position(ctx context.Context) (*position, error) {

@@ -28,9 +28,8 @@ func (k DeliveryKey) Before() DeliveryKey { return DeliveryKey{k.position, k.sal
 
 // ParseDeliveryKey reads an event's id.
 func ParseDeliveryKey(id string) (key DeliveryKey, ok bool) {
-	id = strings.ToLower(strings.TrimSpace(id))
-	_, err := fmt.Sscanf(id, "evt_%16x%8x", &key.position, &key.salt)
-	return key, err == nil && key.String() == id
+	key.position, key.salt, ok = parseEventID(strings.ToLower(strings.TrimSpace(id)))
+	return key, ok
 }
 
 // DeliveryRange chooses deliveries. Each part that is set narrows it.

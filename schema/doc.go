@@ -12,4 +12,10 @@
 //   - A routine statement keeps its plan, which may have been made when its tables were empty. So it is
 //     written to have one sensible plan, whatever their size.
 //   - Hints only shorten waits. Every listener also polls.
+//
+// These idioms leave a statement one plan, and the tests of plans guard them:
+//
+//	x + 0, x || ''   makes a condition a filter, so that another column picks the index
+//	OFFSET 0         keeps a subquery whole, so that it runs first, or once for each row
+//	(SELECT $1)      hides a value from the planner
 package schema

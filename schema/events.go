@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"strings"
 
@@ -22,9 +21,6 @@ type NewEvent struct {
 
 // Emit appends an event to the log when the transaction commits.
 func (tx *Tx) Emit(event NewEvent) { tx.events = append(tx.events, event) }
-
-// eventID is the public id of the event at a position. Ids sort in the order of the log.
-func eventID(position, salt int64) string { return fmt.Sprintf("evt_%016x%08x", position, salt) }
 
 func (tx *Tx) queueEvents() {
 	if len(tx.events) > 0 {

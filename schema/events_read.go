@@ -3,7 +3,6 @@ package schema
 import (
 	"context"
 	"errors"
-	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
@@ -21,8 +20,8 @@ func (r Reader) Feed(ctx context.Context, after string, limit int) ([]wire.Event
 	if after == "" {
 		return r.feedFrom(ctx, 0, limit)
 	}
-	position, ok := positionIn(after)
-	if !ok {
+	position, _, ok := parseEventID(after)
+	if !ok || position <= 0 {
 		return nil, ErrEventUnknown
 	}
 	events, err := r.feedFrom(ctx, position, limit+1)
@@ -33,7 +32,7 @@ func (r Reader) Feed(ctx context.Context, after string, limit int) ([]wire.Event
 		if events[0].ID == after {
 			return events[1:], nil
 		}
-		if first, _ := positionIn(events[0].ID); first == position {
+		if first, _, _ := parseEventID(events[0].ID); first == position {
 			return nil, ErrEventUnknown
 		}
 	}
@@ -44,17 +43,6 @@ func (r Reader) Feed(ctx context.Context, after string, limit int) ([]wire.Event
 		return nil, ErrEventUnknown
 	}
 	return nil, ErrEventPruned
-}
-
-// positionIn undoes eventID.
-func positionIn(id string) (position int64, ok bool) {
-	const saltAt = len("evt_") + 16
-	if len(id) <= saltAt {
-		return 0, false
-	}
-	position, _ = strconv.ParseInt(id[len("evt_"):saltAt], 16, 64)
-	salt, _ := strconv.ParseInt(id[saltAt:], 16, 64)
-	return position, position > 0 && eventID(position, salt) == id
 }
 
 func (r Reader) feedFrom(ctx context.Context, position int64, limit int) ([]wire.Event, error) {

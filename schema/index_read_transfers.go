@@ -2,7 +2,6 @@ package schema
 
 import (
 	"context"
-	"encoding/binary"
 
 	"github.com/jackc/pgx/v5"
 
@@ -39,13 +38,6 @@ func (r Reader) Transfers(ctx context.Context, c *Chain, filter TransferFilter, 
 	}, sql, args)
 	err := r.send(ctx, &batch)
 	return page, err
-}
-
-// addressKey puts an address's transfers side by side in an index, in the order of their blocks. It is
-// part of the storage format. Addresses are told apart by their last bytes, the very last counting most,
-// since vanity and system addresses share the first. Keys only locate, and their sum cannot overflow.
-func addressKey(address chain.Address, height uint64) int64 {
-	return int64(1<<63|binary.LittleEndian.Uint64(address[12:])>>8<<7) + int64(height)
 }
 
 // transfersQuery walks an index in block order, to the end of the block in which the page is full, and

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 )
 
-// jsonLines is a column of JSON documents, one a line. As an array, pgx would copy them many times over
-// while its buffer grows, and collecting that garbage cost more than encoding them.
+// jsonLines is a column of JSON documents, one a line, for large commits. As an array, pgx would copy them
+// many times over while its buffer grows, and collecting that garbage costs more than encoding them.
 type jsonLines struct{ text bytes.Buffer }
 
 // jsonArray is the SQL that turns the parameter with such lines into an array. An empty line is null.

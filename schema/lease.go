@@ -65,7 +65,7 @@ type claim struct {
 	share bool
 }
 
-// TakeLease takes a lease whoever holds it.
+// TakeLease takes a lease whoever holds it. It is for tests, which step a writer by hand.
 func (s *Store) TakeLease(ctx context.Context, name, holder string) (Lease, error) {
 	return s.acquire(ctx, name, holder, claim{always: true})
 }

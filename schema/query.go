@@ -12,6 +12,7 @@ var ErrNotFound = errors.New("not found")
 
 // Reader runs queries inside one transaction.
 type Reader struct {
+	// conn is used directly only by a Tx, which has always begun. A Reader's methods go through send.
 	conn *pgx.Conn
 	// begin is the statements that open the transaction. They travel with its first query.
 	begin []string

@@ -52,16 +52,8 @@ const longestSkip = 100
 
 // firstUnfinal is the lowest height in the index that is not final by the chain's policy.
 func (c *Chain) firstUnfinal() uint64 {
-	count, byCount := c.Policy.Count()
-	var first uint64
-	if byCount && c.Indexed != nil && c.Indexed.Number+1 >= count {
-		first = c.Indexed.Number + 2 - count
+	if final, ok := c.FinalHeight(c.Policy); ok {
+		return max(final+1, c.Oldest)
 	}
-	if !byCount && c.Finalized != nil {
-		first = c.Finalized.Number + 1
-	}
-	if c.Policy == wire.Safe && c.Safe != nil {
-		first = max(first, c.Safe.Number+1)
-	}
-	return max(first, c.Oldest)
+	return c.Oldest
 }

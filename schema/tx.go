@@ -9,40 +9,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// Every query here is written for an index. Young partitions and queues have no useful statistics,
-// so the planner is told as much; that inflates costs, which would switch the JIT on. A replica that
-// freezes inside a transaction must not keep its locks.
-const commonSettings = `SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
-	set_config('idle_in_transaction_session_timeout', '10s', true), `
-
-// waitLimit is below usualSilence, so that a slow read or a long wait for a lock is ended by the
-// server, and is not taken for a dead connection.
-const waitLimit = `'15s'`
-
-// planning is a value of plan_cache_mode.
-type planning string
-
-const (
-	// planEachTime is for filters that need plans that are made for their real arguments.
-	planEachTime planning = "force_custom_plan"
-	// planOnce is for routine statements, most of which take longer to plan than to run.
-	planOnce planning = "force_generic_plan"
-)
-
-func (p planning) settings() string {
-	return commonSettings + `set_config('plan_cache_mode', '` + string(p) + `', true), `
-}
-
-func (p planning) beginRead() []string {
-	return []string{`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`, p.settings() + `set_config('statement_timeout', ` + waitLimit + `, true)`}
-}
-
-func (p planning) beginWrite() []string {
-	return []string{`BEGIN ISOLATION LEVEL READ COMMITTED`, p.settings() + `set_config('lock_timeout', ` + waitLimit + `, true), ` +
-		// What is acknowledged is on disk, whatever the server's default.
-		`CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`}
-}
-
 // Tx is a transaction that writes. Statements whose results nobody needs are queued and travel
 // together with the commit, so the transaction's own reads do not see them.
 type Tx struct {
@@ -78,7 +44,8 @@ func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
 	return s.writeAfter(ctx, new(pgx.Batch), write)
 }
 
-// writeAfter is Write for a transaction whose first statements travel with its BEGIN.
+// writeAfter is Write for a transaction whose first statements travel with its BEGIN. That goes out at
+// once, because a Tx's methods use the connection directly.
 func (s *Store) writeAfter(ctx context.Context, first *pgx.Batch, write func(*Tx) error) error {
 	return s.transact(ctx, s.planning.beginWrite(), func(r Reader) error {
 		if err := r.send(ctx, first); err != nil {

@@ -3,10 +3,8 @@ package schema
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/finalityd/finalityd/internal/chain"
@@ -124,19 +122,4 @@ func (tx *Tx) SaveTransfers(chainID uint64, entries []*deposit.Entry, events []d
 		tx.Emit(NewEvent{ChainID: chainID, Type: event.Type, Subject: event.Data.TransferID, Data: event.Data})
 	}
 	return nil
-}
-
-// HighestEvidenceBelow is highestSightingBelow, with the blocks in which watched transfers stand.
-func (r Reader) HighestEvidenceBelow(ctx context.Context, chainID, height uint64) (*chain.Ref, error) {
-	highest, err := r.highestSightingBelow(ctx, chainID, height)
-	if err != nil {
-		return nil, err
-	}
-	transfer, err := queryOne(ctx, r, pgx.RowTo[wire.WatchedTransfer], `SELECT transfer FROM finalityd.watched_transfers
-		WHERE chain_id = $1 AND block_number < $2 AND EXISTS (SELECT FROM finalityd.watches WHERE id = watch_id OFFSET 0)
-		ORDER BY block_number DESC LIMIT 1`, chainID, height)
-	if errors.Is(err, ErrNotFound) || err == nil && highest != nil && highest.Number >= transfer.BlockNumber {
-		return highest, nil
-	}
-	return &chain.Ref{Number: transfer.BlockNumber, Hash: common.HexToHash(transfer.BlockHash)}, err
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/finalityd/finalityd/internal/chain"
 )
 
@@ -114,9 +112,6 @@ func (q *inquiry) ranNoCode(seen *Sighting) bool {
 	return known && after.Nonce-before.Nonce < 2
 }
 
-// polygonCoin logs the fee, and the value sent, of every transaction on Polygon.
-var polygonCoin = common.HexToAddress("0x0000000000000000000000000000000000001010")
-
 // codeLogged reports whether the receipt has a log other than those that the chain itself adds for
 // the fee or for the transaction's own value.
 func codeLogged(tx *chain.Tx) bool {
@@ -124,7 +119,8 @@ func codeLogged(tx *chain.Tx) bool {
 		if transfer, ok := log.Transfer(); ok && transfer.Asset == chain.Native {
 			return !isTo(&tx.Call, transfer.To) || transfer.From != tx.From
 		}
-		return log.Address != polygonCoin || !hasTopic(&log, polygonFeeTopic) && (tx.Value.IsZero() || !hasTopic(&log, polygonValueTopic))
+		// This one logs the fee, and the value sent, of every transaction on Polygon.
+		return log.Address != chain.PolygonCoin || !hasTopic(&log, polygonFeeTopic) && (tx.Value.IsZero() || !hasTopic(&log, polygonValueTopic))
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/go-faster/jx"
 
+	"github.com/finalityd/finalityd/internal/delay"
 	"github.com/finalityd/finalityd/watcher/internal/decode"
 	"github.com/finalityd/finalityd/watcher/internal/jsonrpc"
 )
@@ -106,10 +107,8 @@ func (w *Watcher) listen(ctx context.Context, m *member, heard chan struct{}) {
 			signal(heard)
 		}
 		doubted, warned = errors.Is(err, errSilent) || doubted && !worked, true
-		select {
-		case <-ctx.Done():
+		if !delay.Sleep(ctx, pause.NextBackOff()) {
 			return
-		case <-time.After(pause.NextBackOff()):
 		}
 	}
 }

@@ -19,6 +19,9 @@ const (
 	Native
 )
 
+// PolygonCoin is the contract that gives Polygon's native coin an ERC-20 face.
+var PolygonCoin = common.HexToAddress("0x0000000000000000000000000000000000001010")
+
 // System addresses that log movements of the native coin as Transfer events.
 var (
 	EIP7708Emitter = common.HexToAddress("0xfffffffffffffffffffffffffffffffffffffffe")

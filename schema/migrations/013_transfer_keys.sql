@@ -3,7 +3,9 @@
 -- Transfers are found by address through one number each, which PostgreSQL sorts in half the time of
 -- an address and a height. This function is addressKey, for the rows that are there already.
 CREATE FUNCTION finalityd.address_key(address bytea, height bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
-    RETURN height + ((1::bigint << 63) | (SELECT bit_or(get_byte(address, 13 + i)::bigint << (7 + 8 * i)) FROM generate_series(0, 6) i));
+    RETURN height + ((1::bigint << 63) | (get_byte(address, 19)::bigint << 55) | (get_byte(address, 18)::bigint << 47)
+        | (get_byte(address, 17)::bigint << 39) | (get_byte(address, 16)::bigint << 31) | (get_byte(address, 15)::bigint << 23)
+        | (get_byte(address, 14)::bigint << 15) | (get_byte(address, 13)::bigint << 7));
 
 -- +goose StatementBegin
 DO $$

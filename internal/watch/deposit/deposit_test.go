@@ -43,7 +43,7 @@ func TestEachMovementIsReadOnceUnderOneID(t *testing.T) {
 	require.Equal(t, plain, received(payee, direct))
 	require.Equal(t, plain, received(payee, direct, logOf(chain.EIP7708Emitter, payer, payee, 5)))
 	require.Equal(t, plain, received(payee, nil, logOf(zkSync, payer, payee, 5), logOf(zkSync, zkSyncBootloader, payee, 2)))
-	require.Len(t, received(polygonCoin, []chain.Frame{call(0, payer, polygonCoin, false), call(1, polygonCoin, payee, false)}, logOf(polygonCoin, payer, payee, 5)), 1)
+	require.Len(t, received(chain.PolygonCoin, []chain.Frame{call(0, payer, chain.PolygonCoin, false), call(1, chain.PolygonCoin, payee, false)}, logOf(chain.PolygonCoin, payer, payee, 5)), 1)
 	require.Empty(t, received(relay, []chain.Frame{call(0, payer, relay, false), call(1, relay, relay, true), call(2, relay, payee, false)}))
 
 	nft := logOf(token, payer, payee, 5)

@@ -12,19 +12,15 @@ import (
 	"github.com/finalityd/finalityd/settle"
 )
 
-var (
-	// Polygon's coin has an ERC-20 face, whose Transfer repeats a payment that the call itself makes.
-	polygonCoin = common.HexToAddress("0x0000000000000000000000000000000000001010")
-	// zkSync logs fees and their refunds as payments to and from its bootloader.
-	zkSyncBootloader = common.HexToAddress("0x0000000000000000000000000000000000008001")
-)
+// zkSync logs fees and their refunds as payments to and from its bootloader.
+var zkSyncBootloader = common.HexToAddress("0x0000000000000000000000000000000000008001")
 
 // IsToken reports whether transfers can ever be reported under this token. Some addresses only
 // stand for the native coin.
 func IsToken(token chain.Address) bool {
 	log := chain.Log{Address: token, Topics: []chain.Hash{chain.TransferTopic, {}, {}}, Data: make([]byte, 32)}
 	transfer, _ := log.Transfer()
-	return transfer.Asset == chain.ERC20 && token != polygonCoin && token != chain.Address{}
+	return transfer.Asset == chain.ERC20 && token != chain.PolygonCoin && token != chain.Address{}
 }
 
 // Movement is a transfer in a transaction.
@@ -99,7 +95,8 @@ func counts(t chain.Transfer) bool {
 	if t.Asset == chain.Native {
 		return !t.Amount.IsZero() && t.From != zkSyncBootloader && t.To != zkSyncBootloader
 	}
-	return t.Asset == chain.ERC20 && !t.Amount.IsZero() && t.Token != polygonCoin && t.Token != chain.Address{}
+	// A Transfer of Polygon's coin repeats a payment that the call itself makes.
+	return t.Asset == chain.ERC20 && !t.Amount.IsZero() && t.Token != chain.PolygonCoin && t.Token != chain.Address{}
 }
 
 // Addresses lists once each address that sent a transaction or took part in a movement.
