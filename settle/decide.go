@@ -86,6 +86,9 @@ func (r *Request) followWinner(v *verdict, ctx Context) {
 	status, mayStillLand := wire.Included, true
 	if final {
 		status, mayStillLand, state.Basis = v.status(), v.mayStillLand, new(v.basis)
+		if r.Terms.Finality == "" && !mayStillLand {
+			state.FinalUnder = ctx.Policy
+		}
 	}
 	change := func() {
 		state.Status, state.Outcome, state.MayStillLand, state.Inclusion = status, v.outcome, mayStillLand, r.inclusion(v)
@@ -127,7 +130,7 @@ func (r *Request) loseWinner(ctx Context) {
 func (r *Request) wait(now time.Time) {
 	state, since := &r.State, now.UTC()
 	state.Status, state.Outcome, state.MayStillLand, state.Forced = wire.Pending, "", true, false
-	state.Inclusion, state.Basis, state.ErrorMessage, state.ContractError = nil, nil, "", nil
+	state.Inclusion, state.Basis, state.FinalUnder, state.ErrorMessage, state.ContractError = nil, nil, "", "", nil
 	state.UpdatedAt, state.Wake = since, Wake{WaitingSince: &since}
 }
 

@@ -45,6 +45,22 @@ func TestFinalityIsAsymmetric(t *testing.T) {
 	w.is(patient, cancelled)
 }
 
+func TestAFinalVerdictShowsThePolicyThatItMet(t *testing.T) {
+	w := newWorld(t)
+	w.ctx.Policy = "1"
+	r := w.register(coinPayment)
+	w.mine(coinPayment)
+	w.ctx.Policy = "3"
+	w.step()
+	w.is(r, executed)
+	require.EqualValues(t, "1", r.View(w.ctx).Finality)
+
+	w.undo(1)
+	w.step()
+	w.is(r, pending)
+	require.EqualValues(t, "3", r.View(w.ctx).Finality)
+}
+
 func TestARequestWithARouteWakesUntilItsSlotIsFinal(t *testing.T) {
 	w := newWorld(t)
 	r := w.register(coinPayment, finalAt("1"), func(terms *settle.Terms) { terms.Route = "public" })

@@ -117,6 +117,8 @@ type State struct {
 	Wake          Wake                `json:"wake,omitzero"`
 	// Basis is the highest block that a final verdict rests on.
 	Basis *chain.Ref `json:"basis,omitempty"`
+	// FinalUnder is the chain's policy that the verdict met, if the request has no finality of its own.
+	FinalUnder wire.Finality `json:"finalUnder,omitempty"`
 	// Accepted is set for good once an operator has said that the payment was made.
 	Accepted bool `json:"accepted,omitempty"`
 	// Forced is set while an action stands that was taken although the payment could still land.

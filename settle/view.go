@@ -15,7 +15,7 @@ func (r *Request) View(ctx Context) wire.Request {
 	view := wire.Request{
 		TransactionID: id, StatusURL: "/v1/transaction-requests/" + id, Version: state.Version, ChainID: r.ChainID,
 		OperationID: unlessZero(terms.OperationID), Nonce: terms.DeclaredNonce, Broadcast: terms.Route,
-		Finality: cmp.Or(terms.Finality, ctx.Policy), NotBefore: terms.NotBefore,
+		Finality: cmp.Or(terms.Finality, state.FinalUnder, ctx.Policy), NotBefore: terms.NotBefore,
 		Status: state.Status, Outcome: unlessZero(state.Outcome), MayStillLand: state.MayStillLand, SafeToResend: state.Status.SafeToResend(),
 		Inclusion: state.Inclusion, Diagnosis: state.Diagnosis, ErrorMessage: unlessZero(state.ErrorMessage), ContractError: state.ContractError,
 		Metadata: terms.Metadata, CreatedAt: terms.CreatedAt, UpdatedAt: state.UpdatedAt,
