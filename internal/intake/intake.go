@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-faster/jx"
 	"github.com/google/uuid"
 	"github.com/sourcegraph/conc/iter"
 
@@ -38,7 +37,7 @@ func New(store *schema.Store, chains Chains) *Intake {
 
 // Register stores a wire.Registration, or attaches to the same one, and returns the request as it stands.
 func (in *Intake) Register(ctx context.Context, key string, body []byte) (*wire.Request, error) {
-	only := in.prepare(body)
+	only := in.prepare(arrive(body))
 	if only.registration == nil {
 		return nil, only.refusal
 	}
@@ -68,9 +67,22 @@ func (in *Intake) submitBatch(ctx context.Context, route, key string, body []byt
 	if err != nil {
 		return nil, err
 	}
-	items := iter.Map(bodies, func(body *jx.Raw) *item { return in.prepare(*body) })
+	arrivals := make([]arrival, len(bodies))
+	for i, body := range bodies { // one by one, so that lists keep the batch's order
+		arrivals[i] = arrive(body)
+	}
+	items := iter.Map(arrivals, func(a *arrival) *item { return in.prepare(*a) })
 	return in.submit(ctx, route, key, &write{items: items, recoveredBy: recoveredBy})
 }
+
+// arrival is a registration's text, with the id and the time that it gets if it is new.
+type arrival struct {
+	body []byte
+	id   uuid.UUID
+	at   time.Time
+}
+
+func arrive(body []byte) arrival { return arrival{body, uuid.Must(uuid.NewV7()), time.Now().UTC()} }
 
 // item is one registration on its way into the database.
 type item struct {
@@ -83,8 +95,8 @@ type item struct {
 }
 
 // prepare does all that needs no database.
-func (in *Intake) prepare(body []byte) *item {
-	registration, err := parseRegistration(body)
+func (in *Intake) prepare(a arrival) *item {
+	registration, err := parseRegistration(a.body)
 	if err != nil {
 		refusal := refusalAt("body", err)
 		return &item{refusal: refusal, essence: refusal.Detail}
@@ -94,8 +106,8 @@ func (in *Intake) prepare(body []byte) *item {
 	if prepared.refusal = in.checkSetUp(registration); prepared.refusal != nil {
 		return prepared
 	}
-	registration.terms.CreatedAt = time.Now().UTC()
-	if prepared.request, err = settle.New(uuid.Must(uuid.NewV7()), registration.chainID, registration.terms); err != nil {
+	registration.terms.CreatedAt = a.at
+	if prepared.request, err = settle.New(a.id, registration.chainID, registration.terms); err != nil {
 		prepared.request, prepared.refusal = nil, refusalAt("body", err)
 	}
 	return prepared

@@ -295,6 +295,21 @@ func TestBatchItemFailsAlone(t *testing.T) {
 	}
 }
 
+func TestTheIDsOfABatchRiseInItsOrder(t *testing.T) {
+	r := newReplica(t, pgtest.URL(t))
+	items := make([]any, wire.MaxBatchItems)
+	for i := range items {
+		items[i] = map[string]any{"chainId": ledgertest.ChainID, "hash": fmt.Sprintf("0x%064x", i+1)}
+	}
+	results, err := r.RegisterBatch(t.Context(), "k", r.JSON(map[string]any{"items": items}))
+	require.NoError(t, err)
+	ids := make([]string, len(results))
+	for i, result := range results {
+		ids[i] = result.Request.TransactionID
+	}
+	require.IsIncreasing(t, ids)
+}
+
 func TestFullBlobTransactionIsKeptWithItsWrapper(t *testing.T) {
 	const blobs = 6
 	sidecar := types.NewBlobTxSidecar(types.BlobSidecarVersion1, make([]kzg4844.Blob, blobs),
