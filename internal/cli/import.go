@@ -77,6 +77,9 @@ func (im importer[T]) run(ctx context.Context, s *session, flags Import) error {
 			s.progress("%d of %d rows", done, len(rows))
 		}
 	}
+	if refused > 0 && refused == len(rows) {
+		return fmt.Errorf("every row was refused (%d); the first is %s", refused, firstRefusal)
+	}
 	if refused > 0 {
 		return fmt.Errorf("%d of %d rows were refused, and the others are stored; the first is %s", refused, len(rows), firstRefusal)
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -16,6 +17,9 @@ func (l *loader) readFile() error {
 	text, err := ReadText(l.serve.Config)
 	if err != nil {
 		return err
+	}
+	if !utf8.Valid(text) {
+		return errNotUTF8
 	}
 	var document map[string]any
 	if err := toml.Unmarshal(text, &document); err != nil {

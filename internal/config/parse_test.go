@@ -224,6 +224,8 @@ func TestRefusals(t *testing.T) {
 		"--quorum 2 needs":               {args: node + "--quorum 2"},
 		"the same URL":                   {args: "--rpc ws://a/SECRET --rpc WS://a/SECRET"},
 		"cannot be read":                 {args: "--config /no/such/file"},
+		"is not UTF-8 text":              {file: "# caf\xe9\napi-token = 'SECRET'"},
+		"save it as UTF-8":               {file: "a\x00=\x001\x00"},
 		"line 2, column":                 {file: "\napi-token = 12SECRET"},
 		"did you mean database-url":      {file: "databaseurl = 'SECRET'"},
 		"go above the first table":       {file: chain + "api-token = 'SECRET'"},

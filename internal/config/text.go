@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 const maxFileSize = 16 << 20
 
+var errNotUTF8 = errors.New("is not UTF-8 text: save it as UTF-8")
+
 // ReadText reads a file that a setting names. Its errors leave naming the file to the caller.
 func ReadText(path string) ([]byte, error) {
 	text, err := textfile.Read(path, maxFileSize)
@@ -18,6 +21,8 @@ func ReadText(path string) ([]byte, error) {
 		return nil, fmt.Errorf("is larger than %d MiB: check that it is the right file", maxFileSize>>20)
 	case err != nil:
 		return nil, fmt.Errorf("cannot be read (%w): check the path and its permissions", err)
+	case bytes.IndexByte(text, 0) >= 0: // as UTF-16 without a byte order mark has
+		return nil, errNotUTF8
 	}
 	return text, nil
 }
