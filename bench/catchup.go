@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/finalityd/finalityd/bench/internal/mainnet"
 )
 
@@ -24,6 +26,16 @@ type catchup struct {
 	PeerName   string `default:"peer" help:"The peer's name in the result."`
 	PeerDone   string `and:"peer" placeholder:"SQL" help:"A cheap query for the highest block that the peer has stored all of."`
 	PeerCounts string `and:"peer" placeholder:"SQL" help:"A query for the numbers of transactions and transfers that the peer stored."`
+}
+
+func (w *catchup) Validate() error {
+	if w.Latency < 0 {
+		return errors.New("--latency must not be negative")
+	}
+	if _, err := os.Stat(filepath.Dir(w.Plot)); err != nil {
+		return fmt.Errorf("--plot: %w", err)
+	}
+	return nil
 }
 
 // race is one backlog, which each contestant indexes into an empty database.
@@ -161,6 +173,8 @@ func (w *catchup) peer(r *race) func(context.Context, string) (*child, func() er
 	}
 }
 
+const syntaxError = "42601"
+
 // awaitStored polls a query until it gives tip. The query may fail at first: its table has yet to be made.
 func (r *race) awaitStored(ctx context.Context, database, query string, tip uint64) error {
 	conn, err := r.connect(ctx, database)
@@ -170,7 +184,10 @@ func (r *race) awaitStored(ctx context.Context, database, query string, tip uint
 	for highest, moved := uint64(0), time.Now(); ; {
 		var stored uint64
 		err := conn.QueryRow(ctx, query).Scan(&stored)
+		refusal, refused := errors.AsType[*pgconn.PgError](err)
 		switch {
+		case refused && refusal.Code == syntaxError:
+			return fmt.Errorf("--peer-done: %w", err)
 		case stored >= tip:
 			return nil
 		case stored > highest:

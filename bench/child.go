@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,13 @@ func (c *child) whileAlive(ctx context.Context, work func(context.Context) error
 		case <-ctx.Done():
 		}
 	}()
-	return work(ctx)
+	err := work(ctx)
+	select {
+	case <-c.exited: // which explains any failure of the work
+		return cmp.Or(c.stop(), err)
+	default:
+		return err
+	}
 }
 
 func (c *child) logTail() string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -23,7 +24,8 @@ func (r *rig) startBrowser(ctx context.Context) (*browser, error) {
 	if err != nil {
 		return nil, fmt.Errorf("install Chromium, or give --no-console: %w", err)
 	}
-	chromium := launcher.New().Bin(program).Leakless(false).NoSandbox(os.Geteuid() == 0).Set("disable-gpu").Set("disable-component-update")
+	chromium := launcher.New().Bin(program).Leakless(false).NoSandbox(os.Geteuid() == 0).Set("disable-gpu").Set("disable-component-update").
+		UserDataDir(filepath.Join(r.dir, "chromium")).Env(append(os.Environ(), "TMPDIR="+r.dir)...)
 	address, err := chromium.Launch()
 	if err != nil {
 		return nil, err

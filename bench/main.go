@@ -60,6 +60,8 @@ type workload interface {
 func main() {
 	parsed := kong.Parse(&commands, kong.UsageOnError())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A closed output must not end the process while its children run.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	var err error
 	switch command := parsed.Selected().Target.Addr().Interface().(type) {
 	case workload:

@@ -34,9 +34,16 @@ func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds())
 func millis(d time.Duration) string  { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
 func megabytes(bytes uint64) string  { return fmt.Sprintf("%.0f MB", float64(bytes)/1e6) }
 
-func rate(n int, d time.Duration) string { return fmt.Sprintf("%.0f", float64(n)/d.Seconds()) }
+func rate(n int, d time.Duration) string { return quotient("%.0f", float64(n), d.Seconds()) }
 
-func ratio(a, b time.Duration) string { return fmt.Sprintf("%.2fx", float64(a)/float64(b)) }
+func ratio(a, b time.Duration) string { return quotient("%.2fx", float64(a), float64(b)) }
+
+func quotient(format string, a, b float64) string {
+	if b == 0 {
+		return "too small to tell"
+	}
+	return fmt.Sprintf(format, a/b)
+}
 
 func share(cpu, elapsed time.Duration) string {
 	return fmt.Sprintf("%.1f%% of a core", 100*cpu.Seconds()/elapsed.Seconds())
