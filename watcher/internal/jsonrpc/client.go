@@ -20,7 +20,8 @@ import (
 const (
 	lightTimeout = 10 * time.Second
 	heavyTimeout = 30 * time.Second
-	// A batch has the lower bound because it can be split.
+	// A batch has the lower bound because it can be split, unless it is just one block with its receipts.
+	smallBatch    = 2
 	maxBatchReply = 8 << 20
 	maxReply      = 64 << 20
 	// limitRetries is how often in a row Do waits out a rate limit.
@@ -187,7 +188,7 @@ func (c *Client) exchange(ctx context.Context, batch []*Call, repeatable bool) e
 	if slices.ContainsFunc(batch, func(call *Call) bool { return call.Heavy }) {
 		out.timeout = heavyTimeout
 	}
-	if len(batch) > 1 {
+	if len(batch) > smallBatch {
 		out.maxReply = maxBatchReply
 	}
 
