@@ -140,8 +140,11 @@ func (c *Client) readReply(r io.Reader, length, limit int64) (*bytes.Buffer, err
 	return nil, ErrTooLarge
 }
 
+// keptBuffer holds most replies of a catch-up. If larger buffers were kept too, in time all would be.
+const keptBuffer = 4 << 20
+
 func release(reply *bytes.Buffer) {
-	if reply.Cap() <= maxBatchReply {
+	if reply.Cap() <= keptBuffer {
 		reply.Reset()
 		buffers.Put(reply)
 	}
