@@ -107,19 +107,20 @@ func TestFrozenWriterThatWakesWritesNothing(t *testing.T) {
 			successor := s.replica(url + "&test.replica=successor")
 			s.payThrough(successor)
 			s.pay()
+			commits := func() int { return s.count(db, `witness WHERE replica = 'sleeper'`) }
+			s.await("the witness to see the writer", func() bool { return commits() > 0 })
 
 			s.await("the writer to freeze", relay.Lay(moment.bait, moment.reply, func(*pgtest.Link) { assert.NoError(t, sleeper.Signal(syscall.SIGSTOP)) }))
 			s.awaitCompleted(successor, s.pay())
 			s.await("every lease to move", func() bool {
 				return s.count(db, `finalityd.leases WHERE holder LIKE $1`, "% "+sleeper.Address+" %") == 0
 			})
-			before := s.count(db, `witness WHERE replica = 'sleeper'`)
-			require.Positive(t, before)
+			before := commits()
 
 			require.NoError(t, sleeper.Signal(syscall.SIGCONT))
 			s.pay()
 			s.audit(successor)
-			require.Equal(t, before, s.count(db, `witness WHERE replica = 'sleeper'`))
+			require.Equal(t, before, commits())
 			s.audit(sleeper)
 		})
 	}
