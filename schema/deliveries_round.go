@@ -110,11 +110,8 @@ func (tx *Tx) DeliveryRound(ctx context.Context, round DeliveryRound) (reply Rou
 		}
 	}
 	queueDeliveryClaims(batch, round, &reply)
-	batch.Queue(selectWebhookQueues).Query(func(rows pgx.Rows) (err error) {
-		reply.Queues, err = pgx.CollectRows(rows, pgx.RowToStructByPos[WebhookQueue])
-		return err
-	})
-	err = tx.conn.SendBatch(ctx, batch).Close()
+	collect(batch, &reply.Queues, pgx.RowToStructByPos[WebhookQueue], selectWebhookQueues)
+	err = tx.send(ctx, batch)
 	return reply, err
 }
 
@@ -177,7 +174,7 @@ func (tx *Tx) giveUpDeliveries(ctx context.Context, batch *pgx.Batch, id uuid.UU
 			RETURNING d.webhook_id, d.status, d.subject
 		), `+countFinished+` SELECT array_agg(webhook_id), array_agg(subject) FROM changed`, id, held, giveUpBatch,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&webhooks, &subjects) })
-	if err := tx.conn.SendBatch(ctx, batch).Close(); err != nil || len(subjects) == 0 {
+	if err := tx.send(ctx, batch); err != nil || len(subjects) == 0 {
 		return err
 	}
 	reply.GivenUp += len(subjects)
@@ -197,19 +194,17 @@ func queueDeliveryClaims(batch *pgx.Batch, round DeliveryRound, reply *RoundRepl
 	}
 	const free = `SELECT position, salt, turn, tries, type, subject, created_at, data FROM finalityd.deliveries
 		WHERE webhook_id = want.id AND turn <> ALL($5::bigint[]) AND `
-	batch.Queue(`SELECT want.id, d.position, d.salt, d.turn, d.tries, d.type, d.subject, d.created_at, `+deliveryData+`
+	collect(batch, &reply.Due, scanDueDelivery, `SELECT want.id, d.position, d.salt, d.turn, d.tries, d.type, d.subject, d.created_at, `+deliveryData+`
 		FROM unnest($1::uuid[], $2::int[], $3::int[], $4::int[]) AS want (id, retries, oldest, newest), LATERAL (
 			(`+free+`retry_at <= now() ORDER BY retry_at LIMIT want.retries) UNION ALL
 			(`+free+`ready ORDER BY turn LIMIT want.oldest) UNION ALL
-			(`+free+`ready ORDER BY turn DESC LIMIT want.newest)) d`, webhooks, retries, oldest, newest, round.Held,
-	).Query(func(rows pgx.Rows) (err error) {
-		reply.Due, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (*DueDelivery, error) {
-			var d DueDelivery
-			err := row.Scan((*[16]byte)(&d.WebhookID), &d.key.position, &d.key.salt, &d.Turn, &d.Tries, (*string)(&d.Event.Type), &d.subject,
-				&d.Event.Timestamp, (*[]byte)(&d.Event.Data))
-			d.Event.ID, d.Event.Timestamp = d.key.String(), d.Event.Timestamp.UTC()
-			return &d, err
-		})
-		return err
-	})
+			(`+free+`ready ORDER BY turn DESC LIMIT want.newest)) d`, webhooks, retries, oldest, newest, round.Held)
+}
+
+func scanDueDelivery(row pgx.CollectableRow) (*DueDelivery, error) {
+	var d DueDelivery
+	err := row.Scan((*[16]byte)(&d.WebhookID), &d.key.position, &d.key.salt, &d.Turn, &d.Tries, (*string)(&d.Event.Type), &d.subject,
+		&d.Event.Timestamp, (*[]byte)(&d.Event.Data))
+	d.Event.ID, d.Event.Timestamp = d.key.String(), d.Event.Timestamp.UTC()
+	return &d, err
 }

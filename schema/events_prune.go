@@ -50,6 +50,6 @@ func (tx *Tx) PruneEvents(ctx context.Context, keep time.Duration) (more bool, e
 		LATERAL (SELECT ctid AS row FROM finalityd.deliveries WHERE webhook_id = w.id LIMIT $1) orphan WHERE w.deleted`)
 	batch.Queue(`DELETE FROM finalityd.webhooks w WHERE deleted
 		AND (SELECT true FROM finalityd.deliveries WHERE webhook_id = w.id LIMIT 1) IS NULL`)
-	err = tx.conn.SendBatch(ctx, &batch).Close()
+	err = tx.send(ctx, &batch)
 	return more, err
 }

@@ -129,7 +129,7 @@ func (tx *Tx) UndoBlocks(ctx context.Context, chainID, from uint64) error {
 	for _, table := range indexTables {
 		batch.Queue(`DELETE FROM `+table.of(chainID)+` WHERE block_number >= $1`, from)
 	}
-	return tx.conn.SendBatch(ctx, &batch).Close()
+	return tx.send(ctx, &batch)
 }
 
 // RecordReorg lists a reorg and announces it.

@@ -106,7 +106,7 @@ func (s *Store) acquire(ctx context.Context, name, holder string, grounds claim)
 			WHERE locktype = 'advisory' AND granted AND classid = $1 AND objid = hashtext($2)::oid
 			  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, leaseLockClass, name)
 		queueLeaseLock(&batch, name)
-		if err := tx.conn.SendBatch(ctx, &batch).Close(); err != nil {
+		if err := tx.send(ctx, &batch); err != nil {
 			return err
 		}
 		// Epochs follow the clock: a mere count would repeat on a standby that had missed a takeover.

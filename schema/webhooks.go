@@ -114,7 +114,7 @@ func (tx *Tx) SaveWebhook(ctx context.Context, w *Webhook) error {
 		WHERE id = $1`, w.ID, w.Target, w.Description, w.Filter.Types, w.Filter.ChainID, w.Filter.Addresses, string(w.PauseReason))
 	batch.Queue(hurryRetries, w.ID)
 	tx.Hint(TopicWebhooks)
-	return tx.conn.SendBatch(ctx, &batch).Close()
+	return tx.send(ctx, &batch)
 }
 
 // DeleteWebhook deletes a locked webhook. Its deliveries may be many, so PruneEvents removes them later.
