@@ -43,34 +43,32 @@ func (ix *Indexer) placeBlocks(ctx context.Context, lease schema.Lease, at *posi
 	if len(next.blocks) == 0 {
 		return nil, nil
 	}
-	partitions := at.partitions
 	blocksOf := map[uint64][]schema.IndexBlock{}
 	for _, block := range next.blocks {
-		i := slices.IndexFunc(partitions, func(p schema.Partition) bool { return block.Number < p.End })
+		i := slices.IndexFunc(at.partitions, func(p schema.Partition) bool { return block.Number < p.End })
 		if i < 0 {
-			i = len(partitions)
+			i = len(at.partitions)
 		}
-		if i == len(partitions) || block.Number < partitions[i].First {
+		if i == len(at.partitions) || block.Number < at.partitions[i].First {
 			span, err := ix.partitionSpan(ctx, at, block.Header, *next.head)
 			if err != nil {
 				return nil, err
 			}
 			p := schema.Partition{ChainID: ix.ChainID, First: block.Number, End: block.Number + span}
-			if i < len(partitions) {
-				p.End = min(p.End, partitions[i].First)
+			if i < len(at.partitions) {
+				p.End = min(p.End, at.partitions[i].First)
 			}
 			if err := ix.Store.WriteUnder(ctx, lease, func(tx *schema.Tx) error { return tx.AddPartition(ctx, p) }); err != nil {
 				return nil, err
 			}
-			partitions = slices.Insert(partitions, i, p)
-			at.partitions = partitions // it stays even if the move is rolled back and tried again
+			at.partitions = slices.Insert(at.partitions, i, p) // it stays even if the move is rolled back and tried again
 		}
-		blocksOf[partitions[i].First] = append(blocksOf[partitions[i].First], block)
+		blocksOf[at.partitions[i].First] = append(blocksOf[at.partitions[i].First], block)
 	}
 
 	tip := next.marks.Indexed.Number
 	var loads []load
-	for _, p := range partitions {
+	for _, p := range at.partitions {
 		due := !p.HasIndexes && (p.End <= tip+1 || p.First <= tip && tip+indexAtDistance >= next.head.Number)
 		if blocks := blocksOf[p.First]; due || len(blocks) > 0 {
 			loads = append(loads, load{p, blocks, due})
